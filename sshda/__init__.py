@@ -1,0 +1,37 @@
+"""Semi-supervised heterogeneous domain adaptation: label a target with help from a source whose features differ."""
+
+from typing import TYPE_CHECKING
+
+from sshda._lazy import exports
+
+if TYPE_CHECKING:
+    from sshda.io.models import load, save
+    from sshda.kernel.autohda import AutoHDA
+    from sshda.kernel.hfa import HFA
+    from sshda.kernel.khda import KHDA
+    from sshda.kernel.shfa import SHFA
+    from sshda.neural.jmea import JMEA
+    from sshda.source import Source
+    from sshda.study.comparison import compare
+    from sshda.study.transfer import transfer_report
+
+__all__ = ["HFA", "JMEA", "KHDA", "SHFA", "AutoHDA", "Source", "compare", "load", "save", "transfer_report"]
+
+__getattr__, __dir__ = exports(
+    __name__,
+    {
+        "AutoHDA": "sshda.kernel.autohda",
+        "HFA": "sshda.kernel.hfa",
+        "JMEA": "sshda.neural.jmea",
+        "KHDA": "sshda.kernel.khda",
+        "SHFA": "sshda.kernel.shfa",
+        "Source": "sshda.source",
+        "baselines": "sshda.baselines",
+        "compare": "sshda.study.comparison",
+        "load": "sshda.io.models",
+        "model_selection": "sshda.model_selection",
+        "pairwise": "sshda.pairwise",
+        "save": "sshda.io.models",
+        "transfer_report": "sshda.study.transfer",
+    },
+)

@@ -1,0 +1,1 @@
+"""The kernel methods, and the machinery they share."""
