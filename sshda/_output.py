@@ -1,0 +1,47 @@
+"""Writing files that are whole or absent, and that a spreadsheet will not run."""
+
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str], *, binary: bool = False) -> Iterator[IO[Any]]:
+    """A file that replaces `path` once the block ends without error. Text is UTF-8, with newlines as written.
+
+    A link is followed, and a file that is replaced keeps its permissions. A pipe or device is written directly.
+    """
+    kind = "b" if binary else "t"
+    options: dict[str, Any] = {} if binary else {"encoding": "utf-8", "newline": ""}
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "w" + kind, **options) as file:
+            yield file
+        return
+
+    final = Path(path).resolve()
+    if not final.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: the folder {final.parent} does not exist.")
+    draft = final.with_name(f".{final.name[:40]}.{secrets.token_hex(4)}.tmp")
+    try:
+        with open(draft, "x" + kind, **options) as file:
+            if final.exists():
+                shutil.copymode(final, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def spreadsheet_text(cell: str) -> str:
+    """`cell`, behind an apostrophe if a spreadsheet would take it for a formula. Signed numbers stay as they are."""
+    is_formula = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula and not _NUMBER.fullmatch(cell) else cell
