@@ -32,7 +32,10 @@ def with_source(estimator):
     """A subclass of the estimator's class that makes up a source, since scikit-learn's checks pass none."""
 
     def fit(self, X, y):
-        labels = np.repeat(np.unique(read_labels(y)[0]), 4)
+        try:
+            labels = np.repeat(np.unique(read_labels(y)[0]), 4)
+        except ValueError:  # for the estimator to report
+            labels = np.zeros(0)
         codes = np.unique(labels, return_inverse=True)[1]
         rows = np.random.default_rng(0).normal(size=(2, len(labels), 5))
         return base.fit(self, X, y, source=Source(rows[0][codes] + 0.2 * rows[1], labels))
