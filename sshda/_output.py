@@ -32,11 +32,16 @@ def atomic_write(path: str | os.PathLike[str], *, binary: bool = False) -> Itera
     try:
         with open(draft, "x" + kind, **options) as file:
             if final.exists():
+                final.open("ab").close()  # renaming alone would replace a read-only file
                 shutil.copymode(final, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(final)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
