@@ -1,0 +1,103 @@
+"""The core's interface, which is the same in `_avx2` and `_avx512`.
+
+`X` is an array in any layout or a CSR matrix with sorted columns. Long calls release the GIL and stop on Ctrl-C.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.floating[Any]]
+_Ids = NDArray[np.integer[Any]]
+
+TILE: int
+
+class Breakdown(ArithmeticError): ...
+
+class Report:
+    steps: int
+    residual: float
+    converged: bool
+
+class SourceTerms: ...
+
+class _Kernel:
+    """The Gaussian kernel of X, of whose lower triangle the first `kept_tiles` tiles are stored."""
+
+    def __init__(self, X: Any, kept_tiles: int, threads: int, /) -> None: ...
+    def survey(self, n_neighbors: int, metric: str, threads: int, /) -> tuple[_Ids, _Floats]: ...
+    def median(self, threads: int, /) -> float: ...
+    def set_bandwidth(self, bandwidth: float, threads: int, /) -> None: ...
+    def columns(self, sorted_rows: _Ids, threads: int, /) -> _Floats: ...
+    def toarray(self, threads: int, /) -> _Floats: ...
+
+class _Basis:
+    """A packed copy of X, to compare queries with."""
+
+    def __init__(self, X: Any, threads: int, /) -> None: ...
+    def kernel(self, X: Any, bandwidth: float, threads: int, /) -> _Floats: ...
+    def expand(self, X: Any, bandwidth: float, padded_coefficients: _Floats, threads: int, /) -> _Floats: ...
+    def nearest(self, X: Any, n_neighbors: int, metric: str, threads: int, /) -> tuple[_Ids, _Floats]: ...
+
+class _CosineSearch:
+    """Each row's most similar rows among all that have been offered to it; −1 where too few were."""
+
+    def __init__(self, n_rows: int, n_neighbors: int, /) -> None: ...
+    def offer(self, X: Any, asking: _Ids, offered: _Ids, threads: int, /) -> None: ...
+    def result(self) -> tuple[_Ids, _Floats]: ...
+
+class _Penalty:
+    """B = A² + weight L, and σ."""
+
+    def __init__(
+        self, neighbors: _Ids, similarities: _Floats, y: _Ids, weight: float, normalize: bool, sigma: float, /
+    ) -> None: ...
+
+class _Labeling:
+    """(BK + σI)⁻¹ applied to the class indicators of `labels`."""
+
+    labels: _Ids
+    def as_source(self) -> SourceTerms: ...
+
+class _Resolvent:
+    def solve(
+        self, labels: Sequence[_Ids], starts: Sequence[_Labeling | None], n_classes: int, tol: float, threads: int, /
+    ) -> tuple[list[_Labeling], Report]: ...
+
+class _Cholesky(_Resolvent):
+    def __init__(self, kernel: _Kernel, penalty: _Penalty, threads: int, /) -> None: ...
+
+class _Nystrom(_Resolvent):
+    def __init__(self, padded_features: _Floats, penalty: _Penalty, threads: int, /) -> None: ...
+
+class _ConjugateGradients(_Resolvent):
+    def __init__(self, kernel: _Kernel, penalty: _Penalty, preconditioner: _Nystrom, max_steps: int, /) -> None: ...
+
+class _Classifier:
+    """h, or with a source h*, for the pseudo-labels `guessed`."""
+
+    def __init__(self, labeled: _Labeling, guessed: _Labeling, source: SourceTerms | None, rho: float, /) -> None: ...
+    def scores(self, threads: int, /) -> _Floats: ...
+    def coefficients(self, threads: int, /) -> _Floats: ...
+
+class Typed:
+    """What the submodules `float32` and `float64` each hold."""
+
+    Kernel: type[_Kernel]
+    Basis: type[_Basis]
+    CosineSearch: type[_CosineSearch]
+    Penalty: type[_Penalty]
+    Cholesky: type[_Cholesky]
+    Nystrom: type[_Nystrom]
+    ConjugateGradients: type[_ConjugateGradients]
+    Classifier: type[_Classifier]
+    def affinity(self, neighbors: _Ids, similarities: _Floats, /) -> Any: ...
+    def laplacian(self, W: Any, /) -> Any: ...
+    def product(self, A: _Floats, B: _Floats, threads: int, /) -> _Floats: ...
+
+float32: Typed
+float64: Typed
+
+def svm_multipliers(gram: _Floats, y: _Ids, n_classes: int, threads: int, /) -> _Floats: ...

@@ -1,0 +1,47 @@
+"""Nyström's approximation K ≈ ΦΦᵀ, where Φ = K[:, landmarks] W and W whitens the landmarks' own kernel."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from sshda.kernel.expansion import KernelExpansion
+from sshda.pairwise import gaussian_kernel, median_bandwidth
+from sshda.validation import Domain, Floats, Matrix, dense
+
+MEDIAN_SAMPLE = 2000
+
+
+def choose_landmarks(domain: Domain, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Sorted row numbers: the labelled rows, up to three quarters of `count` and evenly by class, then random ones."""
+    order = rng.permutation(len(domain.y))
+    labeled = order[domain.labeled[order]]
+    by_class = labeled[np.argsort(domain.y[labeled], kind="stable")]
+    rank_in_class = np.arange(len(by_class)) - np.searchsorted(domain.y[by_class], domain.y[by_class])
+    first = by_class[np.argsort(rank_in_class, kind="stable")][: count * 3 // 4]
+    return np.sort(np.concatenate([first, order[~np.isin(order, first)][: count - len(first)]]))
+
+
+def whitening(K: Floats) -> Floats:
+    """An upper triangular W with WᵀKW ≈ I. A ridge at the level of K's rounding keeps repeated rows harmless."""
+    ridge = 2 * len(K) * float(np.finfo(K.dtype).eps)
+    while True:
+        factor, failed = lapack.dpotrf(K + ridge * np.eye(len(K)))
+        if not failed:
+            return lapack.dtrtri(factor)[0].astype(K.dtype)
+        ridge *= 10
+
+
+def sampled_bandwidth(X: Matrix, rng: np.random.Generator, threads: int) -> float:
+    """The median distance within a sample that is sure to hold two different rows."""
+    sample = rng.choice(X.shape[0], min(MEDIAN_SAMPLE, X.shape[0]), replace=False)
+    if (dense(X[sample].max(axis=0)) == dense(X[sample].min(axis=0))).all():
+        column = dense(X[:, [np.argmax(dense(X.max(axis=0)) != dense(X.min(axis=0)))]])
+        sample[:2] = column.argmin(), column.argmax()
+    return median_bandwidth(X[sample], n_jobs=threads)
+
+
+def nystrom_features(domain: Domain, count: int, rng: np.random.Generator, threads: int) -> KernelExpansion:
+    """The map from a row to its row of Φ."""
+    bandwidth = sampled_bandwidth(domain.X, rng, threads)
+    rows = domain.X[choose_landmarks(domain, count, rng)]
+    return KernelExpansion(rows, bandwidth, whitening(gaussian_kernel(rows, bandwidth=bandwidth, n_jobs=threads)))

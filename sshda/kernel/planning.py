@@ -1,0 +1,141 @@
+"""Choosing a solver by its estimated work and memory, before any of either is spent.
+
+Work is counted in float32 multiply-adds at the speed of a matrix product. It leaves out the number of threads, so that
+the choice, and with it the result, does not depend on them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import scipy.sparse as sp
+
+from sshda import resources
+from sshda._native import PADDING, core
+from sshda.kernel.search import CELL_SIZE, PROBES
+from sshda.resources import parse_size, require_memory, size_text
+from sshda.validation import Domain
+
+AFFORDABLE_WORK = 4e12  # about half a minute on two cores
+RANDOM_LANDMARKS = 480
+MOST_LABELED_LANDMARKS = 1024
+
+
+@dataclass(frozen=True)
+class Plan:
+    solver: str
+    kept_tiles: int
+    rank: int  # of the Nyström approximation, as solver or as preconditioner
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One domain's system, which is solved in each of `rounds` for twice `n_classes` right-hand sides."""
+
+    domain: Domain
+    n_classes: int
+    n_neighbors: int
+    rounds: int
+    n_landmarks: int | None
+    threads: int
+
+    def plan(self, solver: str, max_memory: float | str | None, name: str) -> Plan:
+        """The plan for `solver`, or the best one for "auto"; `MemoryError` with advice if it cannot fit."""
+        budget = self._budget(max_memory)
+        if solver == "auto":
+            fitting = [each for each in ("cholesky", "cg", "nystrom") if self._least_memory(each) <= budget]
+            work = {each: self._work(self._plan(each, budget)) for each in fitting}
+            if "nystrom" in work:
+                work["nystrom"] = max(3 * work["nystrom"], AFFORDABLE_WORK)
+            solver = min(work, key=work.__getitem__) if work else min(("cg", "nystrom"), key=self._least_memory)
+        if (needed := self._least_memory(solver)) > budget:
+            what = f"solver={solver!r} on the {self._n:,} rows of {name}"
+            require_memory(needed, what, self._advice(needed, budget), budget)
+        return self._plan(solver, budget)
+
+    def _budget(self, max_memory: float | str | None) -> int:
+        cap = 2**62 if max_memory is None else parse_size(max_memory)
+        if (most := int(2 * self._least_memory("cholesky"))) < 2**26:  # not worth asking the system
+            return min(cap, most)
+        return min(cap, int(0.9 * resources.available_memory()))
+
+    def _plan(self, solver: str, budget: int) -> Plan:
+        if solver == "cg":  # leaving room for the interpreter and the input
+            spare = 0.85 * budget - self._least_memory("cg")
+            return Plan(solver, min(self._tiles, max(0, int(spare // self._tile_bytes))), self._rank(solver))
+        return Plan(solver, self._tiles if solver == "cholesky" else 0, self._rank(solver))
+
+    def _advice(self, needed: float, budget: int) -> str:
+        options = [f"solver={each!r}" for each in ("cg", "nystrom") if self._least_memory(each) <= budget]
+        landmarks = (budget - self._least_memory("nystrom", rank=0)) // (2 * self._n * self._itemsize)
+        if not options and landmarks >= 2 * PADDING:
+            options.append(f"solver='nystrom' with n_landmarks={int(landmarks)}")
+        options.append(
+            f"max_memory='{size_text(1.05 * needed + 2**16).replace(',', '')}' on a machine with that much free"
+        )
+        return f"Use {', or '.join(options)}."
+
+    def _rank(self, solver: str) -> int:
+        if solver == "nystrom":
+            return min(self._n, self.n_landmarks or RANDOM_LANDMARKS + min(self._n_labeled, MOST_LABELED_LANDMARKS))
+        return min(self._n, 48 * min(max(self._n // 1000, 1), 10)) if solver == "cg" else 0
+
+    def _least_memory(self, solver: str, rank: int | None = None) -> float:
+        """Bytes beyond the input."""
+        X, n, size = self.domain.X, self._n, self._itemsize
+        rank = _round_up(self._rank(solver) if rank is None else rank)
+        rows = 24 * X.nnz if sp.issparse(X) else n * X.shape[1] * size
+        graph = n * self.n_neighbors * 64
+        rounds = n * (
+            _round_up(2 * self.n_classes) * size * (8 if solver == "nystrom" else 20) + 24 * self.n_classes + 64
+        )
+        shared = graph + rounds + rank * (n * size + 48 * rank) + (2 + self.threads) * 4 * self._tile_bytes
+        if solver == "nystrom":
+            return shared + n * PROBES * 32 + rows * min(1, (2 * PROBES * CELL_SIZE + 2 * rank) / n + 0.2)
+        if solver == "cg":
+            return shared + rows + max(rows, n * (rank + 384) * size)
+        strips = min(n, max(n / 4, 2**22 / n)) + (1 + self.threads) * core.TILE
+        return shared + 2 * rows + 2 * self._tiles * self._tile_bytes + strips * n * size
+
+    def _work(self, plan: Plan) -> float:
+        X, n, columns = self.domain.X, self._n, _round_up(2 * self.n_classes)
+        pair = 64 + (256 + 64 * X.nnz / n * X.nnz / n / X.shape[1] if sp.issparse(X) else X.shape[1])
+        gram = n * n / 2 * pair
+        low_rank = n * plan.rank * (2 * plan.rank + 200)
+        if plan.solver == "cholesky":
+            work = gram + n**3 / 5 + n * n * (25 * self.n_neighbors + 2 * columns * (self.rounds + 1))
+        elif plan.solver == "cg":
+            steps = 8 + 4 * self.rounds
+            recomputed = 1 - plan.kept_tiles / self._tiles
+            work = gram + low_rank + steps * (n * (n + 2 * plan.rank + 1000) * (columns + 8) + recomputed * gram)
+        else:
+            work = (
+                n * pair * (plan.rank + min(n, 2 * PROBES * CELL_SIZE))
+                + low_rank
+                + self.rounds * n * plan.rank * columns
+            )
+        return work * self._itemsize / 4
+
+    @cached_property
+    def _n(self) -> int:
+        return len(self.domain.y)
+
+    @cached_property
+    def _n_labeled(self) -> int:
+        return int(self.domain.labeled.sum())
+
+    @cached_property
+    def _itemsize(self) -> int:
+        return int(self.domain.X.dtype.itemsize)
+
+    @cached_property
+    def _tile_bytes(self) -> int:
+        return core.TILE**2 * self._itemsize
+
+    @cached_property
+    def _tiles(self) -> int:
+        blocks = -(-self._n // core.TILE)
+        return blocks * (blocks + 1) // 2
+
+
+def _round_up(columns: int) -> int:
+    return -(-columns // PADDING) * PADDING
