@@ -1,0 +1,110 @@
+"""Annealed soft self-training, in which class means and neighbours vote on each row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sshda.kernel.auto import graph
+from sshda.kernel.auto.proportions import estimated_offsets, matching_offsets
+from sshda.kernel.auto.resemblance import pooling
+from sshda.labels import UNLABELED, Codes, one_hot
+from sshda.validation import Floats
+
+FIRST_SHARPNESS, LAST_SHARPNESS = 0.8, 4.0  # standard deviations of the scores
+VOTE_SHARE = 0.5
+LABEL_WEIGHT = 3.0
+METRIC_PERIOD = 3  # rounds
+METRIC_SHRINKAGE = 0.5
+MOST_OWN_WEIGHT = 0.95
+
+
+@dataclass(frozen=True)
+class Round:
+    """Scores are Z @ slopes + P @ votes + offsets, less each row's pull on its own class mean."""
+
+    memberships: Floats
+    slopes: Floats
+    votes: Floats
+    offsets: Floats
+
+
+class Mixture:
+    """Classes as Gaussians of one covariance in the coordinates `Z`, tied together by the random `walk` P."""
+
+    def __init__(self, Z: Floats, walk: sp.csr_array, y: Codes, n_classes: int, class_prior: Floats | None) -> None:
+        self.center = Z.mean(axis=0)
+        self.Z, self.walk, self.class_prior = Z - self.center, walk, class_prior
+        self.labeled, self.unlabeled = np.flatnonzero(y != UNLABELED), y == UNLABELED
+        self.indicators = one_hot(y, n_classes).astype(np.float32)
+        self.row_weights = np.where(self.unlabeled, 1, LABEL_WEIGHT).astype(np.float32)[:, None]
+        self.scatter = (self.Z.T @ self.Z).astype(np.float64)
+        self.potentials = graph.poisson_potentials(self.indicators, walk)
+
+    def anneal(self, n_rounds: int, covariance: Floats | None = None) -> Iterator[Round]:
+        """Start from the labels alone, and commit a little more in each round.
+
+        `covariance` is the prior covariance between class means; None makes them independent.
+        """
+        Z, memberships, votes = self.Z, self.indicators, self.potentials
+        dual, squares = Z, np.einsum("ij,ij->i", Z, Z)
+        for number, sharpness in enumerate(np.geomspace(LAST_SHARPNESS, FIRST_SHARPNESS, n_rounds)[::-1].tolist()):
+            sizes = memberships.sum(axis=0)
+            if number:
+                votes = (memberships - sizes / len(Z)) / np.sqrt(sizes)
+            if number and number % METRIC_PERIOD == 0:
+                dual = Z @ self._precision(memberships)
+                squares = np.einsum("ij,ij->i", Z, dual)
+            weights = memberships * self.row_weights
+            weights /= weights.sum(axis=0)
+            if covariance is not None:
+                pool = pooling(covariance, number)
+                weights, votes = weights @ pool, votes @ pool
+
+            slopes = dual.T @ weights
+            intercepts = -0.5 * np.einsum("ij,ij->j", slopes, Z.T @ weights)
+            closeness = Z @ slopes + intercepts - 0.5 * squares[:, None]
+            closeness /= self._others_share(weights) ** 2  # the distance to a mean that the row has left
+            support = self.walk @ votes
+            by_means = sharpness * (1 - VOTE_SHARE) / _spread(closeness)
+            by_votes = sharpness * VOTE_SHARE / _spread(support)
+            scores = by_means * closeness + by_votes * support
+
+            offsets = self._offsets(scores, sizes if number else np.ones_like(sizes))
+            memberships = _softmax(scores + offsets)
+            memberships[self.labeled] = self.indicators[self.labeled]
+            yield Round(memberships, by_means * slopes, by_votes * votes, by_means * intercepts + offsets)
+
+    def means(self, memberships: Floats) -> Floats:
+        return memberships.T @ self.Z / memberships.sum(axis=0)[:, None]
+
+    def _precision(self, memberships: Floats) -> Floats:
+        """The inverse of the scatter within classes, shrunk towards a sphere."""
+        means = self.means(memberships).astype(np.float64)
+        within = self.scatter - (means.T * memberships.sum(axis=0)) @ means
+        ridge = METRIC_SHRINKAGE * max(within.trace(), 1e-3 * self.scatter.trace(), 1e-9) / len(within)
+        return np.linalg.inv(within / ridge + np.eye(len(within))).astype(np.float32)
+
+    def _others_share(self, weights: Floats) -> Floats:
+        share = 1 - np.minimum(weights, MOST_OWN_WEIGHT)
+        share[self.labeled] = 1
+        return share
+
+    def _offsets(self, scores: Floats, sizes: Floats) -> Floats:
+        if self.class_prior is None:
+            return estimated_offsets(sizes)
+        return matching_offsets(scores[self.unlabeled], self.class_prior)
+
+
+def _spread(scores: Floats) -> float:
+    """The root-mean-square deviation of scores from their row's mean."""
+    C = scores.shape[1]
+    deviations = (scores - (scores @ np.full(C, 1 / C, scores.dtype))[:, None]).ravel()
+    return max(float(np.sqrt(deviations @ deviations / deviations.size)), 1e-6)
+
+
+def _softmax(scores: Floats) -> Floats:
+    """Floored, since subnormal numbers would slow every later product."""
+    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+    return odds / (odds @ np.ones(odds.shape[1], odds.dtype))[:, None]

@@ -1,0 +1,7 @@
+from sshda import AutoHDA
+
+from contract import Contract
+
+
+class TestAutoHDA(Contract):
+    estimator = AutoHDA()
