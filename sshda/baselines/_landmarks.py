@@ -100,14 +100,16 @@ class Landmarks:
         """The nearest feasible weights, clip(values − level, 0, 1), and each group's level, sought from `levels`."""
         wanted = self.share * np.bincount(self.groups)
         low, high = np.full_like(levels, values.min() - 1), np.full_like(levels, values.max())
-        for _ in range(100):  # Newton's method, which is exact on the right linear piece, within bisection
+        for attempt in range(100):  # Newton's method, which is exact on the right linear piece, within bisection
             weights = np.minimum(np.maximum(values - levels[self.groups], 0), 1)
             excess = np.bincount(self.groups, weights) - wanted
             if (met := np.abs(excess) < 1e-9).all():
                 break
             low, high = np.where(excess > 0, levels, low), np.where(excess > 0, high, levels)
-            newton = levels + excess / np.maximum(np.bincount(self.groups, (weights > 0) & (weights < 1)), 0.5)
-            levels = np.where(met | ((newton > low) & (newton < high)), newton, (low + high) / 2)
+            slopes = np.bincount(self.groups, (weights > 0) & (weights < 1))
+            newton = levels + excess / np.maximum(slopes, 1)
+            trusted = (slopes > 0) & (newton > low) & (newton < high) & (attempt < 20)
+            levels = np.where(met | trusted, newton, (low + high) / 2)
         return weights, levels
 
     def _steepness(self) -> float:

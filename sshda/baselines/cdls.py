@@ -4,7 +4,7 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.svm import NuSVC
+from sklearn.svm import SVC, NuSVC
 from sklearn.utils._param_validation import Interval
 
 from sshda.base import COUNT, POSITIVE
@@ -36,7 +36,8 @@ class CDLS(ProjectionClassifier):
         The mean weight, δ. With 1, no rows are picked.
     ridge : float, default=0.5
     nu : float, default=0.5
-        The SVM's ν. It is lowered where the classes are too unequal for it to be feasible.
+        The SVM's ν. It is lowered where the classes are too unequal for it to be feasible, and a C-SVM
+        stands in where it leaves no margin.
     max_iter : int, default=5
     n_jobs : int or None, default=None
         Threads; None for all cores.
@@ -94,7 +95,8 @@ class CDLS(ProjectionClassifier):
         Zs, span = RowSpan.of(source.X, "source.X").rows, RowSpan.of(target.X, "X")
         _, axes = span.principal_axes(self.n_components)
         T, labeled, y = span.rows @ axes, target.labeled, target.y
-        alpha, beta = np.ones(len(Zs)), np.ones(len(T))
+        alpha: Floats = np.ones(len(Zs))
+        beta = np.ones(len(T))
         self.history_: dict[str, list[int]] = {"changed": []}
         for remaining in progress(range(self.max_iter)[::-1], self.verbose, "CDLS"):
             S = map_source(Zs, source.y, alpha, T, y, beta, labeled, self.ridge)
@@ -111,7 +113,10 @@ class CDLS(ProjectionClassifier):
     def _classify(self, rows: Floats, y: Codes, weights: Floats) -> Votes:
         kept, masses = weights > 0, np.bincount(y, weights)
         nu = min(self.nu, 0.99 * 2 * masses.min() / (masses.min() + masses.max()))
-        duals, offsets = fit_duals(NuSVC(nu=nu), rows[kept], y[kept], weights[kept])
+        try:
+            duals, offsets = fit_duals(NuSVC(nu=nu), rows[kept], y[kept], weights[kept])
+        except ValueError:  # two classes overlap so far that the ν-SVM, which divides by its margin, has none
+            duals, offsets = fit_duals(SVC(), rows[kept], y[kept], weights[kept])
         return Votes(rows[kept].T @ duals, offsets)
 
 

@@ -117,6 +117,8 @@ def _whiten(Z: Floats, Y: Floats, Y_other: Floats, penalty: float) -> tuple[Floa
     sums = Y.T @ Z
     solved = ridge(Z, Y @ (Y.sum(axis=0) + Y_other.sum(axis=0) / 2), Y, penalty)  # (B + MMᵀ)⁻¹ M
     values, vectors = np.linalg.eigh(sums @ solved)
-    kept = values > 1e-10 * values[-1]
+    kept = values > max(1e-10 * values[-1], 1e-20)
+    if not kept.any():
+        raise ValueError("CDSPP matches class means, and in X or source.X all are zero. KHDA does not rely on them.")
     basis = solved @ (vectors[:, kept] / np.sqrt(values[kept] * (1 - values[kept])))
     return basis, sums @ basis

@@ -54,7 +54,7 @@ class BlockKernel:
     def most_violated(self, beta: Floats) -> tuple[Floats, Floats]:
         """The direction g = Kc that maximises (gᵀβ)² under cᵀKc ≤ 1, as c and g."""
         image = self @ beta
-        length = np.sqrt(max(beta @ image, np.finfo(np.float64).tiny))
+        length = np.sqrt(np.maximum(beta @ image, np.finfo(np.float64).tiny))
         return beta / length, image / length
 
 

@@ -102,10 +102,10 @@ class SHFA(AugmentedClassifier):
 
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
         known = np.r_[sources[0].y, target.y[target.labeled]]
-        n_unlabeled, n_classes = np.count_nonzero(~target.labeled), len(self.classes_)
+        n_unlabeled, n_classes = int((~target.labeled).sum()), len(self.classes_)
         shares = np.bincount(target.y[target.labeled]) if self.class_prior is None else self.class_prior
         counts = np.rint(n_unlabeled * check_class_prior(shares, self.classes_)).astype(int)
-        counts = np.clip(counts, min(1, n_unlabeled), max(n_unlabeled - 1, min(1, n_unlabeled)))
+        counts = np.clip(counts, 1, n_unlabeled - 1) if n_unlabeled > 1 else counts
         n = len(known) + n_unlabeled
         threads = min(thread_count(self.n_jobs), n_classes) if n >= _THREADED_ROWS else 1
         self._require_kernels(n, copies=max(7, 3 + threads) + 3 * n_classes * self.max_iter / n)
@@ -136,7 +136,8 @@ class SHFA(AugmentedClassifier):
         ridges = np.where(np.arange(len(kernel)) < len(known), 1 / self.C, 1 / self.C_unlabeled)
         Y = labeling(known, self._first_scores(kernel.target, known[len(kernel.source) :]), n_positive)[None]
         directions, images = first[None], (kernel @ first)[None]
-        a, w = 1 / (ridges + len(kernel)), np.ones(1)
+        a = 1 / (ridges + len(kernel))
+        w: Floats = np.ones(1)
         while True:
             a, w, rho = self._weigh(kernel.source, single, len(known), Y, Y * images, ridges, a, w)
             alpha = a / a.sum()

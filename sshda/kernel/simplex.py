@@ -92,13 +92,14 @@ def _solve_free_rows(
         a = a * free
         product = G(a)
     precondition = G.preconditioner(free, ridges)
-    direction, energy = np.zeros_like(a), 1.0
+    direction: Floats = np.zeros_like(a)
+    energy = 1.0
     for _ in range(_MAX_STEPS):
         residual = (1 - product - ridges * a) * free
         if residual @ (residual / ridges) <= tol * abs(a.sum()):
             break
         smoothed = precondition(residual)
-        energy, before = residual @ smoothed, energy
+        energy, before = float(residual @ smoothed), energy
         direction = smoothed + (energy / before) * direction
         image = G(direction)
         step = energy / (direction @ (image + ridges * direction))

@@ -80,3 +80,15 @@ def test_unequal_classes_lower_nu_instead_of_failing():
     kept = (problem.source.y == 0) | (np.arange(120) < 15)
     model = problem.fit(CDLS(), y=y, source=Source(problem.source.X[kept], problem.source.y[kept]))
     assert problem.accuracy(model) >= 0.9
+
+
+@pytest.mark.parametrize("scale", [0, 1, 1e5])
+def test_projection_meets_the_sums_from_any_distance(scale):
+    program = Landmarks.between(*rows(0), 0.5)
+    weights, _ = program.project(scale * np.random.default_rng(0).normal(size=64) + 1e4, np.zeros(5))
+    assert_allclose(np.bincount(program.groups, weights) / np.bincount(program.groups), 0.5)
+
+
+def test_two_classes_that_coincide_leave_the_third_intact():
+    X, y = np.eye(2)[[0, 0, 1, 1]], [0, 1, 2, -1]
+    assert CDLS().fit(X, y, source=Source(X[:3], y[:3])).transduction_[-1] == 2

@@ -54,3 +54,8 @@ def test_one_round_ignores_the_unlabelled_rows():
     whole, kept = problem.fit(CDSPP(max_iter=1)), problem.y >= 0
     alone = problem.fit(CDSPP(max_iter=1), X=problem.X[kept], y=problem.y[kept])
     assert_allclose(whole.decision_function(problem.X), alone.decision_function(problem.X), atol=1e-8)
+
+
+def test_classes_whose_means_are_all_zero_are_explained():
+    with pytest.raises(ValueError, match="class means"):
+        make_problem(classes=2).fit(CDSPP(), X=np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]), y=[0, 0, 1, 1])
