@@ -1,0 +1,97 @@
+"""Plain data as JSON and a list of arrays, and back.
+
+Numbers, strings, None and lists stand for themselves. Anything else is an object with one key, which names its kind.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from sshda.io.matrices import compressed
+
+RECORDS = {
+    "BestOfClass": "sshda.baselines.nn1",
+    "Embedding": "sshda.kernel.auto.embedding",
+    "KernelExpansion": "sshda.kernel.expansion",
+    "Prototypes": "sshda.baselines._prototypes",
+    "Readout": "sshda.kernel.auto.readout",
+    "Scaling": "sshda.kernel.auto.scaling",
+    "Votes": "sshda.baselines._svm",
+}
+"""The only dataclasses that a file may name, and the module of each. The names are part of the format."""
+
+_KINDS = "biufU"
+
+
+def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
+    """The JSON form of `value`, which refers by position to the arrays that are appended to `arrays`."""
+
+    def each(items: Any) -> list[Any]:
+        return [encode(item, arrays) for item in items]
+
+    kind = type(value)
+    if isinstance(value, np.generic) and value.dtype.kind in _KINDS:
+        return {"scalar": [value.dtype.str, encode(value.item(), arrays)]}
+    if kind is float and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or kind in (bool, int, float, str):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:
+        position = next((i for i, array in enumerate(arrays) if array is value), len(arrays))
+        arrays[position : position + 1] = [value]
+        return {"array": position}
+    if isinstance(value, np.ndarray) and value.ndim == 1 and all(isinstance(item, str) for item in value):
+        return {"strings": value.tolist()}
+    if sp.issparse(value) and value.format in ("csr", "csc"):
+        return {value.format: [*each([value.data, value.indices, value.indptr]), list(map(int, value.shape))]}
+    if kind is list:
+        return each(value)
+    if kind is tuple:
+        return {"tuple": each(value)}
+    if kind is dict:
+        return {"dict": [each(pair) for pair in value.items()]}
+    if RECORDS.get(kind.__name__) == kind.__module__:
+        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value) if field.init]
+        return {"record": [kind.__name__, {name: encode(getattr(value, name), arrays) for name in names}]}
+    raise TypeError(f"{kind.__module__}.{kind.__name__} is not plain data")
+
+
+def decode(node: Any, array: Callable[[int], NDArray[Any]], check: Callable[[Any], None]) -> Any:
+    """The inverse of `encode`. `array` gives the array at a position, and `check` sees each dataclass."""
+
+    def each(items: Any) -> list[Any]:
+        return [decode(item, array, check) for item in items]
+
+    match node:
+        case None | bool() | int() | float() | str():
+            return node
+        case list():
+            return each(node)
+        case {"float": str(text)}:
+            return float(text)
+        case {"scalar": [str(dtype), value]} if np.dtype(dtype).kind in _KINDS:
+            return np.dtype(dtype).type(*each([value]))
+        case {"array": int(position)} if array(position).dtype.kind in _KINDS:
+            return array(position)
+        case {"strings": list(items)} if all(isinstance(item, str) for item in items):
+            return np.array(items, object)
+        case {"csr": [data, indices, indptr, shape]} | {"csc": [data, indices, indptr, shape]}:
+            data, indices, indptr = each([data, indices, indptr])
+            return compressed(sp.csr_array if "csr" in node else sp.csc_array, data, indices, indptr, shape)
+        case {"tuple": list(items)}:
+            return tuple(each(items))
+        case {"dict": list(pairs)}:
+            return {key: value for key, value in map(each, pairs)}  # noqa: C416
+        case {"record": [str(name), dict(fields)]} if name in RECORDS:
+            record = getattr(import_module(RECORDS[name]), name)(
+                **dict(zip(fields, each(fields.values()), strict=True))
+            )
+            check(record)
+            return record
+    raise ValueError(f"it holds an entry of an unknown kind, {str(node)[:60]}")
