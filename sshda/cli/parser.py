@@ -26,9 +26,9 @@ class _Parser(ArgumentParser):
 
 class _Version(Action):
     def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        print(f"sshda {version('sshda')}")
+        print("sshda", next((each.version for each in distributions(name="sshda")), "(not installed)"))
         parser.exit()
 
 

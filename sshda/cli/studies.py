@@ -54,6 +54,7 @@ def _run(arguments: Namespace, study: Callable[..., Any], files: Iterable[str], 
         **({} if arguments.trials is None else {"trials": arguments.trials}),
         **options,
     )
+    result.notes = [note.replace("set paired=False", "pass --paired no") for note in result.notes]
     print(result)
     if arguments.out is not None:
         inform(arguments, f"Wrote {result.write(arguments.out)}")

@@ -34,6 +34,10 @@ def test_bad_usage_is_one_line(sshda, line, message):
     assert len(sshda(line, message, code=2).err.splitlines()) == 1
 
 
+def test_version(sshda):
+    assert sshda("--version").out.startswith("sshda ")
+
+
 def test_ctrl_c(monkeypatch, capsys):
     from sshda.cli import demo, main
 
