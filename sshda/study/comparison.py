@@ -101,7 +101,9 @@ def compare(
         for note in pool.notes + [note for count in counts for note in pool.check_shots(count)]
     ]
     variants = named_variants(methods)
-    variants |= swept(variants, sweep or {})
+    if sweep:
+        variants |= swept(variants, sweep)
+        notes.append("The best value of a sweep is chosen on the test rows, so its accuracy is optimistic.")
 
     cells = {
         (name, count): Trials([pool.split(count, trial) for trial in range(trials)])

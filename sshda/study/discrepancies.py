@@ -228,7 +228,7 @@ def _second_moment(Z: Floats) -> Floats:
 
 
 def _in_one_space(**samples: Any) -> list[Floats]:
-    arrays = []
+    arrays: list[Floats] = []
     for name, sample in samples.items():
         rows = check_features(sample, name)
         require_memory(16 * rows.shape[0] * rows.shape[1], f"A dense copy of {name}", "Measure a subsample.")

@@ -39,13 +39,14 @@ class Estimate:
 def estimate(values: Sequence[NDArray[np.float64]], splits: Sequence[Split]) -> Estimate:
     """The mean over trials of the mean over test rows of `values`, which are 0 or 1, or differences of such.
 
-    The variance has three parts. With s² the variance of the T trials' means, k labelled rows in a trial, N rows that
-    were ever labelled or tested, and rᵢ the part of the mean's residual that falls on test row i:
+    All T trials reuse the same N rows of known class, so the variance has four parts:
 
-    - s²/T, for having drawn only T splits;
-    - s² k/N, because all trials draw their labelled rows from the same N (after Nadeau and Bengio, 2003);
-    - Σ rᵢ², because all trials test on the same rows. One more disagreement on one row is added, so that a few rows
-      that all agree do not give an interval of no width.
+    - s²/T, with s² the variance of the trials' means, for having drawn only T splits;
+    - Σ rᵢ², with rᵢ the share of the mean's residual that falls on row i, for testing on these rows. One more miss on
+      one row is added, so that a few rows that all agree do not give an interval of no width;
+    - k/N of the part of s² that the choice of test rows does not explain, for drawing k labelled rows from these rows;
+    - 3v/M, with v the variance of a row's lasting value, for fitting on the same M rows. No split can show this effect,
+      so each row is taken to sway the others as much as it counts itself: doubling its effect adds three variances.
 
     The degrees of freedom are Satterthwaite's.
     """
@@ -58,13 +59,20 @@ def estimate(values: Sequence[NDArray[np.float64]], splits: Sequence[Split]) -> 
         return Estimate(100 * mean, trials=1)
 
     tested = np.concatenate([split.test for split in splits])
-    residuals = np.bincount(tested, np.concatenate([(each - mean) / (trials * len(each)) for each in values]))
     labeled = np.concatenate([split.labeled for split in splits])
-    n_tested, n_known = (np.count_nonzero(np.bincount(rows)) for rows in (tested, np.append(tested, labeled)))
+    tests = np.bincount(tested)
+    n_tested, n_known = int(np.count_nonzero(tests)), int(np.count_nonzero(np.bincount(np.append(tested, labeled))))
+    n_test, n_fitted = len(tested) / trials, sum(len(split.target) for split in splits) / trials
 
-    spread = float(means.var(ddof=1))
-    of_trials = spread * (1 + len(labeled) / n_known) / trials
-    of_rows = float(residuals @ residuals + 1 / n_tested**2)
+    residuals = np.concatenate(values) - mean
+    of_testing = float(np.square(np.bincount(tested, residuals)).sum())
+    total, spread = float(residuals @ residuals), float(means.var(ddof=1))
+    lasting = max(0.0, of_testing - total) / max(1, int(tests @ (tests - 1)))  # covariance of two tests of one row
+    within = max(0.0, total - n_test * (trials - 1) * spread) / (len(tested) - trials) if n_test > 1 else 0.0
+    of_labels = max(0.0, spread - max(0.0, within / n_test - lasting / n_known))
+
+    of_trials = (spread + of_labels * len(labeled) / n_known) / trials
+    of_rows = of_testing / len(tested) ** 2 + 1 / n_tested**2 + 3 * lasting / n_fitted
     freedom = (of_trials + of_rows) ** 2 / (of_trials**2 / (trials - 1) + of_rows**2 / max(1, n_tested - 1))
     return _interval(100 * mean, 100 * (of_trials + of_rows) ** 0.5, freedom, 100 * (spread / trials) ** 0.5, trials)
 

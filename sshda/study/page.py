@@ -26,8 +26,9 @@ img { max-width: 100%; margin: 0.5em 0; }
 div { overflow-x: auto; margin: 1.5em 0; }
 table { border-collapse: collapse; min-width: 70%; font-variant-numeric: tabular-nums; }
 caption { text-align: left; padding-bottom: 0.4em; color: #59636e; }
-th, td { text-align: right; padding: 0.25em 0.8em; border-bottom: 1px solid #d1d9e0; white-space: nowrap; }
-th { border-bottom-color: #1f2328; }
+th, td { text-align: right; padding: 0.25em 0.8em; border-bottom: 1px solid #d1d9e0; }
+th { border-bottom-color: #1f2328; vertical-align: bottom; }
+td { white-space: nowrap; }
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 li { color: #59636e; }
 </style>"""

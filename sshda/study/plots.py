@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -90,7 +89,7 @@ class SensitivityDisplay(Display):
         result = self.comparison
         methods = list(dict.fromkeys(each.method for each in self._settings.values()))
         values = list({str(each.value): each.value for each in self._settings.values()}.values())
-        is_numeric = all(isinstance(each, Real) and not isinstance(each, bool) and np.isfinite(each) for each in values)
+        is_numeric = all(type(each) in (int, float) and np.isfinite(each) for each in values)
         ticks = [str(each) for each in (sorted(values) if is_numeric else values)]
         names = {(each.method, str(each.value)): name for name, each in self._settings.items()}
         curves = {
@@ -179,7 +178,7 @@ class CommonSpaceDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         space, rng = self.space, np.random.default_rng(0)
-        groups = [
+        groups: list[tuple[str, Any, Any, dict[str, Any]]] = [
             ("source", space.source, space.source_codes, {"marker": "x", "s": 22, "linewidths": 0.9, "alpha": 0.7}),
             ("target, predicted", *space.target_part(False), {"s": 12, "linewidths": 0, "alpha": 0.6}),
             ("target, labelled", *space.target_part(True), {"s": 55, "edgecolors": "black", "linewidths": 0.9}),

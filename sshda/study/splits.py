@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sshda.labels import UNLABELED, Codes, encode, listed, read_labels
 from sshda.source import Source
-from sshda.validation import Domain, check_features, check_source, check_target
+from sshda.validation import Domain, Matrix, check_features, check_source, check_target
 
 Rows = NDArray[np.intp]
 
@@ -103,16 +103,17 @@ class Pool:
             ]
         return Split(np.flatnonzero(in_target), labeled, test, offered)
 
-    def sample(self, split: Split) -> Sample:
-        """The rows of a split. A domain that is used whole is not copied."""
+    def sample(self, split: Split, gathered: dict[int, tuple[Rows, Matrix]]) -> Sample:
+        """The rows of a split. A domain is not copied if it is used whole, or if its rows are those last `gathered`."""
         visible = np.full_like(self.target.y, UNLABELED)
         visible[split.labeled] = self.target.y[split.labeled]
-        return Sample(
-            _subset(Domain(self.target.X, visible), split.target),
-            list(map(_subset, self.sources, split.sources)),
-            self.classes,
-            np.searchsorted(split.target, split.test),
-        )
+        domains, wanted = [Domain(self.target.X, visible), *self.sources], [split.target, *split.sources]
+        for index, (whole, rows) in enumerate(zip(domains, wanted, strict=True)):
+            if len(rows) < len(whole.y):
+                if index not in gathered or not np.array_equal(gathered[index][0], rows):
+                    gathered[index] = rows, whole.X[rows]
+                domains[index] = Domain(gathered[index][1], whole.y[rows])
+        return Sample(domains[0], domains[1:], self.classes, np.searchsorted(split.target, split.test))
 
     def _pair(self, paired: Any, codes: Codes, name: str) -> Rows:
         """The object number of each source row."""
@@ -189,7 +190,3 @@ def _rank_in_class(codes: Codes, keys: NDArray[np.float64]) -> tuple[Rows, Rows]
     rank = np.empty(len(codes), np.intp)
     rank[order] = np.arange(len(codes)) - np.repeat(sizes.cumsum() - sizes, sizes)
     return rank, sizes[codes]
-
-
-def _subset(domain: Domain, rows: Rows) -> Domain:
-    return domain if len(rows) == len(domain.y) else Domain(domain.X[rows], domain.y[rows])

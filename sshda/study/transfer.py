@@ -20,8 +20,8 @@ from sshda.study.variants import Variant, default_name, innermost, make_variant,
 REAL, SHUFFLED, NOISE, NONE = "real source", "shuffled class names", "noise", "no source"
 SVM, SPREADING = "SVM, target only", "label spreading, target only"
 
-SHUFFLES = 19
-"""The right names are the best of 20 by luck in 5 % of runs."""
+SHUFFLES = 23
+"""The real names are the best of 24 by luck in 4.2 % of runs. Four classes have just this many namings."""
 _FIRST_DRAWS = 5
 _USEFUL_GAIN = 1.0
 
@@ -49,12 +49,12 @@ def transfer_report(
     spreading. The verdict is "helped" only if both of these hold:
 
     1. the 95 % interval of the gain over no source lies above zero (over noise, if the method needs a source);
-    2. the real class names score higher than each of 19 shuffles.
+    2. the real class names score higher than each of 23 shuffles.
 
     The second is an exact permutation test. The names of an unrelated source are as arbitrary as any shuffle of them,
-    so it passes with probability at most 1/20, whatever the method, the data and the overlap of the splits.
+    so it passes with probability at most 1/24, whatever the method, the data and the overlap of the splits.
 
-    The cost is 14 fits a trial, and 14 more if the source passes the first test and beats the first five shuffles.
+    The cost is 14 fits a trial, and 18 more if the source passes the first test and beats the first five shuffles.
 
     Parameters
     ----------
@@ -172,8 +172,10 @@ class TransferReport(Result):
             (accuracy_cell(accuracy, trials), Cell("", {}) if arm == REAL else difference_cell(self.gains[arm], trials))
             for arm, accuracy in self.accuracies.items()
         ]
-        title = f"{self.method} on {trials} splits. Labels per class: {self.shots}."
-        columns = ["accuracy (%) ± standard error", "lead of the real source (95 % interval)"]
+        title = (
+            f"{self.method}, {self.shots} labelled per class, {trials} splits: ± standard error, and (95 % interval)"
+        )
+        columns = ["accuracy (%)", "lead of the real source"]
         return Table(title, "fitted with", list(self.accuracies), columns, cells)
 
     def _judge(self, baseline: str) -> tuple[str, str]:
@@ -189,7 +191,7 @@ class TransferReport(Result):
         if gain.low > 0 and self.shuffles_beaten == SHUFFLES:
             return "helped", (
                 f"{found} Its own class names beat all {SHUFFLES} shuffles of them, which an unrelated source does "
-                "in at most 5 % of runs."
+                "in under 5 % of runs."
             )
         if gain.low > 0:
             doubt = (

@@ -68,7 +68,8 @@ class Runner:
     def run(self, work: Sequence[tuple[Pool, Trials]], variants: dict[str, Variant]) -> None:
         """Add the fits of `variants` to each `Trials`, and save each as soon as it ends."""
         with nullcontext() if self.checkpoint is None else closing(Checkpoint(self.checkpoint)) as saved:
-            jobs = list(_missing(work, variants, saved))
+            pools = [pool for pool, _ in work]
+            jobs = sorted(_missing(work, variants, saved), key=lambda job: (job.trial, pools.index(job.pool)))
             parallel = Parallel(self.n_jobs, return_as="generator_unordered", batch_size=1)
             with closing(parallel(_calls(jobs, variants))) as results:
                 for index, predicted, seconds, error in progress(results, self.verbose, "fits", len(jobs)):
@@ -119,11 +120,14 @@ def _missing(
 
 
 def _calls(jobs: list[_Job], variants: dict[str, Variant]) -> Iterator[Any]:
-    """A split's rows are gathered once for all variants, and only when their turn comes."""
-    current = None
+    """Rows are gathered only when their turn comes, and once for the fits of a trial that share them."""
+    split = None
+    gathered: dict[int, Any] = {}
     for index, job in enumerate(jobs):
-        if (split := job.trials.splits[job.trial]) is not current:
-            current, sample = split, job.pool.sample(split)
+        if job.trials.splits[job.trial] is not split:
+            split = job.trials.splits[job.trial]
+            gathered = gathered if index and job.pool is jobs[index - 1].pool else {}
+            sample = job.pool.sample(split, gathered)
         yield delayed(_attempt)(index, variants[job.name], sample)
 
 

@@ -49,6 +49,8 @@ class Variant:
         core, keyword = innermost(model)
         names = _with_marker(sample.classes)
         rows, y, arguments = X, names[codes], {}
+        if model is not core:  # a pipeline's steps may work in place, on rows that are the user's and every fit's
+            rows = X.copy()
         if takes_source(core):
             sources = self.control(sample.sources, len(sample.classes))
             given = [Source(each.X, sample.classes[each.y]) for each in sources]
