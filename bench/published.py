@@ -24,7 +24,7 @@ from sshda.study.methods import METHODS, make_method
 COUNTED = "shfa+counts"
 
 # The least share of equal predictions, in percent, and the least factor of CPU time.
-PEER_TARGETS = {"hfa": (98, 100), COUNTED: (None, 20), "cdls": (95, 10), "cdspp": (97, 100), "svmt": (None, None)}
+PEER_TARGETS = {"hfa": (98, 100), COUNTED: (None, 20), "cdls": (95, 10), "cdspp": (97, 100)}
 
 # Wang and Breckon (2022), Table 3.
 PAIRS = [("amazon", "webcam"), ("amazon", "dslr"), ("caltech", "webcam"), ("caltech", "dslr")]
@@ -133,7 +133,7 @@ def main() -> None:
     options = parser.parse_args()
     study, methods = studies[options.study]
     if study is peers and (unrecorded := set(map(plain, options.methods or [])) - set(map(plain, PEER_TARGETS))):
-        parser.error(f"no run of the authors' program is recorded for {', '.join(sorted(unrecorded))}")
+        parser.error(f"there is no authors' run to compare with for {', '.join(sorted(unrecorded))}")
 
     for number, cells in enumerate(study(options.data, options.methods or methods, options)):
         print("|", " | ".join(cells), "|", flush=True)

@@ -13,7 +13,7 @@ from sshda.validation import Domain, Floats, Matrix, dense
 Classifier = Callable[[Floats], Floats]
 """Plain data that gives the class scores of projected rows."""
 
-_TILE = 2**21  # numbers in each temporary array of a prediction
+_TILE = 2**19  # numbers in each temporary array of a prediction
 
 
 class ProjectionClassifier(HDAClassifier):
@@ -41,9 +41,16 @@ class ProjectionClassifier(HDAClassifier):
         return self._scores(target.X)
 
     def _scores(self, X: Matrix) -> Floats:
-        step = max(16, _TILE // max(self.projection_.shape[1], len(self.classes_) ** 2, X.size // X.shape[0]))
-        tiles = (unit_rows(X[start : start + step]) for start in range(0, X.shape[0], step))
-        return np.concatenate([self.classifier_(dense(tile @ self.projection_).astype(np.float64)) for tile in tiles])
+        def score(rows: Matrix) -> Floats:
+            return self.classifier_(dense(unit_rows(rows) @ self.projection_).astype(np.float64))
+
+        return by_tiles(score, X, max(self.projection_.shape[1], X.size // X.shape[0]))
+
+
+def by_tiles(function: Callable[[Matrix], Floats], X: Matrix, width: int) -> Floats:
+    """`function` of all rows, a few at a time, if it needs `width` numbers of working memory for each."""
+    step = max(16, _TILE // width)
+    return np.concatenate([function(X[start : start + step]) for start in range(0, X.shape[0], step)])
 
 
 def require_floats(count: float, what: str) -> None:

@@ -33,7 +33,7 @@ class RowSpan:
     def of(cls, X: Matrix, name: str) -> "RowSpan":
         n, width = X.shape
         rank = min(n, width)
-        require_floats(rank * (4.0 * n + 4 * rank), f"Working in the span of the {n:,} rows of {name}")
+        require_floats(rank * (4.0 * n + 4 * rank) + 2 * X.size, f"Working in the span of the {n:,} rows of {name}")
         if width <= n:
             return cls(dense(X), X)
         gram, spread = _gram(X)

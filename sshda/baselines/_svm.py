@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.svm import SVC, NuSVC
 
-from sshda.baselines._projection import require_floats
+from sshda.baselines._projection import by_tiles, require_floats
 from sshda.directions import unit_rows
 from sshda.labels import Codes
 from sshda.validation import Floats, Matrix, dense
@@ -26,6 +26,9 @@ class Votes:
     scales_rows: bool = False
 
     def __call__(self, Z: Floats) -> Floats:
+        return by_tiles(self._count, Z, len(self.offsets))
+
+    def _count(self, Z: Floats) -> Floats:
         margins = (unit_rows(Z) if self.scales_rows else Z) @ self.weights + self.offsets
         n_classes = isqrt(2 * len(self.offsets)) + 1
         wins, lead = np.zeros((2, n_classes, len(Z)))
@@ -40,7 +43,10 @@ class Votes:
 def fit_duals(machine: SVC | NuSVC, rows: Matrix, y: Codes, weights: Floats | None = None) -> tuple[Matrix, Floats]:
     """Each pair's sparse coefficients on `rows`, of shape (n_rows, n_pairs), and its offset. `y` has every class."""
     n_classes = int(y.max()) + 1
-    require_floats(len(y) * (3.0 * len(y) + 6 * n_classes), f"The SVM on {len(y):,} labelled rows")
+    require_floats(
+        len(y) * (3.0 * len(y) + 6 * n_classes) + min(rows.shape[1], len(y)) * n_classes**2,
+        f"The SVM on {len(y):,} labelled rows",
+    )
     machine.set_params(kernel="precomputed", random_state=0).fit(dense(rows @ rows.T), y, sample_weight=weights)
 
     own = y[machine.support_]

@@ -31,7 +31,8 @@ class DAMA(ProjectionClassifier):
     n_components : int or None, default=None
         The width of the common space; by default, the number of classes.
     mu : float, default=0.1
-        The weight of the neighbour graphs. With 0, the unlabelled rows are not used.
+        The weight of the neighbour graphs. With 0, the unlabelled rows are not used. Their term grows with the
+        number of rows, so lower it for a large target of few features.
     ridge : float, default=10.0
     n_neighbors : int, default=10
     n_jobs : int or None, default=None

@@ -18,8 +18,9 @@ class SVMt(ProjectionClassifier):
 
     Parameters
     ----------
-    C : float, default=1.0
-        The cost of a margin error.
+    C : float, default=10.0
+        The cost of a margin error. At the customary 1, a few unit rows are all margin errors, and the class with
+        more labels wins nearly every duel.
     n_jobs : int or None, default=None
         Threads; None for all cores.
 
@@ -38,7 +39,7 @@ class SVMt(ProjectionClassifier):
     _fits_without_source = _fits_several_sources = True
     _needs_every_class_in_source = False
 
-    def __init__(self, *, C: float = 1.0, n_jobs: int | None = None) -> None:
+    def __init__(self, *, C: float = 10.0, n_jobs: int | None = None) -> None:
         self.C = C
         self.n_jobs = n_jobs
 

@@ -72,7 +72,7 @@ def minimize(G: Mixture, ridges: Floats, start: Floats, tol: float) -> Floats:
         trial, trial_product = _solve_free_rows(G, ridges, free, a, product, tol / 4)
         for _ in range(30):
             slack = np.maximum(1 - trial_product, 0)
-            if (trial_loss := trial @ trial_product + slack @ (slack / ridges)) < loss:
+            if (trial_loss := float(trial @ trial_product + slack @ (slack / ridges))) < loss:
                 break
             trial, trial_product = (a + trial) / 2, (product + trial_product) / 2
         else:

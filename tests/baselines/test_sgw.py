@@ -56,3 +56,15 @@ def test_gradient_matches_finite_differences_of_the_quadruple_sum(lam, gamma):
     gradient = SGW(lam=lam, gamma=gamma)._gradient(plan, plan @ Zt, Zs, Ys, Zt, goals)
     slope = (objective(plan / 5 + 1e-7 * change) - objective(plan / 5 - 1e-7 * change)) / 2e-7
     assert np.vdot(gradient, change) == pytest.approx(slope, rel=1e-5)
+
+
+def test_small_steps_lower_the_objective():
+    rng = np.random.default_rng(0)
+    Zs, Zt, Ys = rng.normal(size=(5, 3)), rng.normal(size=(6, 4)), one_hot(np.arange(5) % 2, 2)
+    gaps, exponents, values = (Zs @ Zs.T)[:, :, None, None] - Zt @ Zt.T, rng.normal(size=(5, 6)), []
+    for _ in range(10):
+        plan, _ = sinkhorn(exponents, 1000)
+        assert_allclose((plan @ Zt).mean(axis=0), Zt.mean(axis=0), atol=1e-4)
+        values.append(np.einsum("ikjm,ij,km", gaps**2, plan, plan))
+        exponents -= 0.01 * SGW(lam=0, gamma=0)._gradient(plan, plan @ Zt, Zs, Ys, Zt, Zt[:2])
+    assert (np.diff(values) < 0).all()

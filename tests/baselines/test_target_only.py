@@ -63,3 +63,11 @@ assert {"STN", "SSAN", "TNT", "SVMt"} <= set(dir(sshda.baselines)) and SVMt and 
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_svmt_still_predicts_a_class_with_few_labels():
+    problem = make_problem(shots=5)
+    y = problem.y.copy()
+    y[np.flatnonzero(y == 0)[1:]] = -1
+    model = SVMt().fit(problem.X + 5, y, source=None)  # nearly parallel rows, as rectified features are
+    assert np.mean(model.transduction_[problem.truth == 0] == 0) >= 0.9
