@@ -12,7 +12,8 @@ from sklearn.utils._param_validation import HasMethods, Interval
 from sshda import resources
 from sshda.base import COUNT, POSITIVE, HDAClassifier
 from sshda.kernel.auto import graph
-from sshda.kernel.auto.embedding import fit_embedding
+from sshda.kernel.auto.confidence import expected_error, matching_temperature
+from sshda.kernel.auto.embedding import Embedded, fit_embedding
 from sshda.kernel.auto.mixture import Mixture, Round
 from sshda.kernel.auto.readout import fit_readout
 from sshda.kernel.auto.resemblance import estimate_trust, prior_covariance, resemblance, source_resemblance
@@ -62,7 +63,7 @@ class AutoHDA(HDAClassifier):
     Attributes
     ----------
     source_trust_ : ndarray of shape (n_sources,)
-        Each source's weight in the prior; together at most 0.8. At 0 the fit is that of `source=None`.
+        Each source's weight in the prior; together at most 0.7. At 0 the fit is that of `source=None`.
     class_prior_ : ndarray of shape (n_classes,)
         The classes' estimated shares of the target's rows.
     n_iter_ : int
@@ -133,32 +134,36 @@ class AutoHDA(HDAClassifier):
 
         rows = sample_rows(target.y, size, rng)
         landmarks = rows[sample_rows(target.y[rows], max(MOST_LANDMARKS, C), rng)]
-        self.embedding_, Z = fit_embedding(_take(target.X, landmarks), rank, rng, threads)
+        self.embedding_, embedded = fit_embedding(_subset(target, landmarks), rank, rng, threads)
         if len(landmarks) < len(rows):
-            Z = np.concatenate([self.embedding_(block, threads) for block in _blocks(target.X, rows)])
-        neighbors, _ = nearest_neighbors(Z, graph.NEIGHBORS, n_jobs=threads)
-        walk = graph.random_walk(neighbors)
-        mixture = Mixture(graph.smooth(Z, walk), walk, target.y[rows], C, class_prior)
+            parts = [self.embedding_(block, threads) for block in _blocks(target.X, rows)]
+            embedded = Embedded(*map(np.concatenate, zip(*parts, strict=True)))
+        neighbors, _ = nearest_neighbors(embedded.Z, graph.NEIGHBORS, n_jobs=threads)
+        mixture = Mixture(embedded, graph.random_walk(neighbors), target.y[rows], class_prior)
 
         self.history_: dict[str, list[float]] = {"changed": [], "confidence": []}
         last = self._anneal(mixture, None)
         self.source_trust_ = np.zeros(len(sources))
         if sources:
-            told = [source_resemblance(_sample(each, size, rng), C) for each in sources]
+            told = [source_resemblance(_subset(each, sample_rows(each.y, size, rng)), C) for each in sources]
             self.source_trust_ = estimate_trust(resemblance(mixture.means(last.memberships)), told)
             if self.source_trust_.any():
                 last = self._anneal(mixture, prior_covariance(told, self.source_trust_))
         self.n_iter_ = len(self.history_["changed"])
 
-        self.readout_ = fit_readout(Z, mixture, last)
-        if len(rows) < len(target.y):
-            return self._scores(target.X)
-        return self.readout_.given(Z, np.c_[rows, neighbors][:, : graph.NEIGHBORS])
+        self.readout_ = fit_readout(embedded.Z, mixture, last)
+        scores = self.readout_.given(embedded, np.c_[np.arange(len(rows)), neighbors][:, : graph.NEIGHBORS])
+        self.temperature_ = matching_temperature(scores, expected_error(scores, mixture, last))
+        self.class_prior_ = last.memberships.mean(axis=0, dtype=np.float64)
+        return scores if len(rows) == len(target.y) else self._scores(target.X)
 
     def _scores(self, X: Matrix) -> Floats:
         threads = thread_count(self.n_jobs)
         blocks = _blocks(X, np.arange(X.shape[0]))
         return np.concatenate([self.readout_(self.embedding_(block, threads), threads) for block in blocks])
+
+    def _temperature(self, scores: Floats, target: Domain) -> float:
+        return self.temperature_
 
     def _limit_threads(self) -> Any:
         return blas_threads(1)  # the large products are the native core's
@@ -183,8 +188,7 @@ class AutoHDA(HDAClassifier):
         require_memory(needed, f"AutoHDA on {n:,} rows", advice, budget)
 
 
-def _sample(domain: Domain, size: int, rng: np.random.Generator) -> Domain:
-    rows = sample_rows(domain.y, size, rng)
+def _subset(domain: Domain, rows: Any) -> Domain:
     return Domain(_take(domain.X, rows), domain.y[rows])
 
 

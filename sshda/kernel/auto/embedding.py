@@ -1,39 +1,53 @@
 """A few dozen float32 coordinates for each row, whatever the width and type of the features."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg as la
 
 from sshda._native import fastest_form, typed
 from sshda.directions import unit_rows
+from sshda.kernel.auto.resemblance import doubly_centered
 from sshda.kernel.auto.scaling import Scaling, fit_scaling
 from sshda.kernel.expansion import KernelExpansion
+from sshda.labels import UNLABELED, Codes, one_hot
 from sshda.pairwise import checked_median
-from sshda.validation import Floats, Matrix
+from sshda.validation import Domain, Floats, Matrix
 
 OVERSAMPLING = 16
 POWER_STEPS = 2
 LEADING = 10  # components whose mean variance is the level above which the others are whitened
 WHITENING = 0.5
+RIDGE = 0.3  # of the labelled rows' variance in the kernel's space
 NEGLIGIBLE = 1e-5  # of the first eigenvalue: float32's rounding
+
+
+class Embedded(NamedTuple):
+    Z: Floats  # the direction of a row's leading Gaussian kernel principal components, partly whitened
+    supervised: Floats  # its class scores by kernel ridge regression on the labelled rows alone
 
 
 @dataclass(eq=False)
 class Embedding:
-    """The direction of a row's leading Gaussian kernel principal components, partly whitened."""
+    """One kernel expansion of the scaled rows, whose first `rank` columns are principal components."""
 
     scaling: Scaling
-    components: KernelExpansion
+    expansion: KernelExpansion
     center: Floats
+    rank: int
 
-    def __call__(self, X: Matrix, threads: int) -> Floats:
-        return _directions(self.components(self.scaling(X), threads), self.center)
+    def __call__(self, X: Matrix, threads: int) -> Embedded:
+        return self.split(self.expansion(self.scaling(X), threads))
+
+    def split(self, values: Floats) -> Embedded:
+        values = (values - self.center).astype(np.float32, copy=False)
+        return Embedded(unit_rows(values[:, : self.rank]), values[:, self.rank :])
 
 
-def fit_embedding(X: Matrix, rank: int, rng: np.random.Generator, threads: int) -> tuple[Embedding, Floats]:
-    """The embedding whose landmarks are the m rows of `X`, and their coordinates. O(m²(d + rank)) time, O(m²) memory."""
-    scaling, rows = fit_scaling(X)
+def fit_embedding(landmarks: Domain, rank: int, rng: np.random.Generator, threads: int) -> tuple[Embedding, Embedded]:
+    """The embedding, and the m landmarks under it. O(m²(d + rank)) time and O(m²) memory."""
+    scaling, rows = fit_scaling(landmarks.X)
     rows = fastest_form(rows)
     kernel = typed(rows.dtype).Kernel(rows, 2**30, threads)
     kernel.survey(0, "euclidean", threads)
@@ -42,10 +56,11 @@ def fit_embedding(X: Matrix, rank: int, rng: np.random.Generator, threads: int) 
     K = kernel.toarray(threads).astype(np.float32, copy=False)
 
     values, vectors = leading_eigenpairs(K, rank, rng)
-    coefficients = vectors / np.sqrt(values) / (values + values[:LEADING].mean()) ** WHITENING
-    components = K @ coefficients
-    center = components.mean(axis=0)
-    return Embedding(scaling, KernelExpansion(rows, bandwidth, coefficients), center), _directions(components, center)
+    components = vectors / np.sqrt(values) / (values + values[:LEADING].mean()) ** WHITENING
+    coefficients = np.hstack([components, ridge_coefficients(K, landmarks.y)])
+    outputs = K @ coefficients
+    embedding = Embedding(scaling, KernelExpansion(rows, bandwidth, coefficients), outputs.mean(axis=0), len(values))
+    return embedding, embedding.split(outputs)
 
 
 def leading_eigenpairs(K: Floats, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -63,5 +78,12 @@ def leading_eigenpairs(K: Floats, rank: int, rng: np.random.Generator) -> tuple[
     return values[kept].astype(np.float32), centered(basis @ rotation[:, kept].astype(np.float32))
 
 
-def _directions(components: Floats, center: Floats) -> Floats:
-    return unit_rows((components - center).astype(np.float32, copy=False))
+def ridge_coefficients(K: Floats, y: Codes) -> Floats:
+    """Kernel ridge regression, with an intercept, on the class indicators of the labelled rows."""
+    labeled = np.flatnonzero(y != UNLABELED)
+    system = doubly_centered(K[np.ix_(labeled, labeled)].astype(np.float64))
+    system.flat[:: len(labeled) + 1] += RIDGE * max(system.diagonal().mean(), 1e-3)
+    indicators = one_hot(y[labeled], y.max() + 1)
+    coefficients = np.zeros((len(K), indicators.shape[1]), np.float32)
+    coefficients[labeled] = la.cho_solve(la.cho_factor(system.T, overwrite_a=True), doubly_centered(indicators))
+    return coefficients

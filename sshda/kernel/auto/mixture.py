@@ -7,13 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from sshda.kernel.auto import graph
+from sshda.kernel.auto.embedding import Embedded
 from sshda.kernel.auto.proportions import estimated_offsets, matching_offsets
 from sshda.kernel.auto.resemblance import pooling
 from sshda.labels import UNLABELED, Codes, one_hot
 from sshda.validation import Floats
 
-FIRST_SHARPNESS, LAST_SHARPNESS = 0.8, 4.0  # standard deviations of the scores
+FIRST_SHARPNESS, LAST_SHARPNESS = 1.0, 4.0  # standard deviations of the scores
 VOTE_SHARE = 0.5
+SUPERVISION = 0.15
 LABEL_WEIGHT = 3.0
 METRIC_PERIOD = 3  # rounds
 METRIC_SHRINKAGE = 0.5
@@ -22,22 +24,23 @@ MOST_OWN_WEIGHT = 0.95
 
 @dataclass(frozen=True)
 class Round:
-    """Scores are Z @ slopes + P @ votes + offsets, less each row's pull on its own class mean."""
+    """Scores are Z @ slopes + P @ votes + supervision × supervised + offsets, less each row's pull on its own class mean."""
 
     memberships: Floats
     slopes: Floats
     votes: Floats
+    supervision: float
     offsets: Floats
 
 
 class Mixture:
     """Classes as Gaussians of one covariance in the coordinates `Z`, tied together by the random `walk` P."""
 
-    def __init__(self, Z: Floats, walk: sp.csr_array, y: Codes, n_classes: int, class_prior: Floats | None) -> None:
-        self.center = Z.mean(axis=0)
-        self.Z, self.walk, self.class_prior = Z - self.center, walk, class_prior
+    def __init__(self, rows: Embedded, walk: sp.csr_array, y: Codes, class_prior: Floats | None) -> None:
+        Z = graph.smooth(rows.Z, walk)
+        self.Z, self.supervised, self.walk, self.class_prior = Z - Z.mean(axis=0), rows.supervised, walk, class_prior
         self.labeled, self.unlabeled = np.flatnonzero(y != UNLABELED), y == UNLABELED
-        self.indicators = one_hot(y, n_classes).astype(np.float32)
+        self.indicators = one_hot(y, y.max() + 1).astype(np.float32)
         self.row_weights = np.where(self.unlabeled, 1, LABEL_WEIGHT).astype(np.float32)[:, None]
         self.scatter = (self.Z.T @ self.Z).astype(np.float64)
         self.potentials = graph.poisson_potentials(self.indicators, walk)
@@ -48,18 +51,20 @@ class Mixture:
         `covariance` is the prior covariance between class means; None makes them independent.
         """
         Z, memberships, votes = self.Z, self.indicators, self.potentials
+        odds = SUPERVISION * float(np.median(self.indicators.sum(axis=0)) - 1) ** 0.5
+        supervision = odds / _spread(self.supervised)
         dual, squares = Z, np.einsum("ij,ij->i", Z, Z)
         for number, sharpness in enumerate(np.geomspace(LAST_SHARPNESS, FIRST_SHARPNESS, n_rounds)[::-1].tolist()):
             sizes = memberships.sum(axis=0)
             if number:
-                votes = (memberships - sizes / len(Z)) / np.sqrt(sizes)
+                votes = memberships / np.sqrt(sizes)
             if number and number % METRIC_PERIOD == 0:
                 dual = Z @ self._precision(memberships)
                 squares = np.einsum("ij,ij->i", Z, dual)
             weights = memberships * self.row_weights
             weights /= weights.sum(axis=0)
             if covariance is not None:
-                pool = pooling(covariance, number)
+                pool = pooling(covariance, 1 - number / max(n_rounds - 1, 1))
                 weights, votes = weights @ pool, votes @ pool
 
             slopes = dual.T @ weights
@@ -67,14 +72,16 @@ class Mixture:
             closeness = Z @ slopes + intercepts - 0.5 * squares[:, None]
             closeness /= self._others_share(weights) ** 2  # the distance to a mean that the row has left
             support = self.walk @ votes
-            by_means = sharpness * (1 - VOTE_SHARE) / _spread(closeness)
-            by_votes = sharpness * VOTE_SHARE / _spread(support)
-            scores = by_means * closeness + by_votes * support
+            scale = sharpness / (1 + odds)
+            by_means, by_votes = scale * (1 - VOTE_SHARE) / _spread(closeness), scale * VOTE_SHARE / _spread(support)
+            scores = by_means * closeness + by_votes * support + scale * supervision * self.supervised
 
             offsets = self._offsets(scores, sizes if number else np.ones_like(sizes))
             memberships = _softmax(scores + offsets)
             memberships[self.labeled] = self.indicators[self.labeled]
-            yield Round(memberships, by_means * slopes, by_votes * votes, by_means * intercepts + offsets)
+            yield Round(
+                memberships, by_means * slopes, by_votes * votes, scale * supervision, by_means * intercepts + offsets
+            )
 
     def means(self, memberships: Floats) -> Floats:
         return memberships.T @ self.Z / memberships.sum(axis=0)[:, None]

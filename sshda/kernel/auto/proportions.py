@@ -7,7 +7,7 @@ from sshda.validation import Floats
 
 DRIFT = 0.15  # the relative error that misplaced rows give to a class's estimated size
 EVEN_EXPONENT = -0.5
-UNEVEN_EXPONENT = 1.2
+UNEVEN_EXPONENT = 0.7  # below 1, since the neighbours' votes favour large classes already
 MATCHING_STEPS = 20
 
 

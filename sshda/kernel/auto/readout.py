@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sshda.kernel.auto import graph
+from sshda.kernel.auto.embedding import Embedded
 from sshda.kernel.auto.mixture import Mixture, Round
 from sshda.pairwise import nearest_neighbors
 from sshda.validation import Floats
@@ -13,22 +14,24 @@ from sshda.validation import Floats
 
 @dataclass(eq=False)
 class Readout:
-    """Class scores z @ slopes, plus the average of `votes` over the `anchors` nearest to z."""
+    """Class scores z @ slopes + supervision × supervised, plus the average of `votes` over the `anchors` nearest to z."""
 
     anchors: Floats
     slopes: Floats
+    supervision: float
     votes: Floats
 
-    def __call__(self, Z: Floats, threads: int) -> Floats:
-        neighbors, _ = nearest_neighbors(self.anchors, graph.NEIGHBORS, queries=Z, n_jobs=threads)
-        return self.given(Z, neighbors)
+    def __call__(self, rows: Embedded, threads: int) -> Floats:
+        neighbors, _ = nearest_neighbors(self.anchors, graph.NEIGHBORS, queries=rows.Z, n_jobs=threads)
+        return self.given(rows, neighbors)
 
-    def given(self, Z: Floats, neighbors: NDArray[np.integer]) -> Floats:
+    def given(self, rows: Embedded, neighbors: NDArray[np.integer]) -> Floats:
         """The scores of rows whose nearest anchors are known."""
-        return Z @ self.slopes + graph.averaging(neighbors, len(self.anchors)) @ self.votes
+        own = rows.Z @ self.slopes + self.supervision * rows.supervised
+        return own + graph.averaging(neighbors, len(self.anchors)) @ self.votes
 
 
 def fit_readout(Z: Floats, mixture: Mixture, last: Round) -> Readout:
     """The mixture saw `Z` smoothed. A new row brings its own share of that, and its neighbours bring the rest."""
     slopes = graph.OWN_SHARE * last.slopes
-    return Readout(Z, slopes, mixture.Z @ last.slopes - Z @ slopes + last.votes + last.offsets)
+    return Readout(Z, slopes, last.supervision, mixture.Z @ last.slopes - Z @ slopes + last.votes + last.offsets)

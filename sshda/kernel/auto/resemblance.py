@@ -8,17 +8,16 @@ from sshda.kernel.auto.scaling import fit_scaling
 from sshda.validation import Domain, Floats, Matrix, dense
 
 FEWEST_CLASSES = 4  # with three, there are so few resemblances that they would often agree by chance
-TRUST_PER_CORRELATION = 1.5
-MOST_TRUST = 0.8
-MEAN_NOISE = 2.0  # the variance of the first estimate of a class mean, in units of the variance between classes
-NOISE_DECAY = 0.3
+TRUST_PER_CORRELATION = 2.0
+MOST_TRUST = 0.7
+MEAN_NOISE = 1.5  # the variance of the first estimate of a class mean, in units of the variance between classes
 
 
 def resemblance(means: Matrix) -> Floats:
     """The cosines between class means, seen from their centre."""
     if not sp.issparse(means):
         means = means - means[0]
-    gram = _doubly_centered(dense(means @ means.T).astype(np.float64))
+    gram = doubly_centered(dense(means @ means.T).astype(np.float64))
     lengths = np.sqrt(gram.diagonal().clip(max(1e-12 * gram.max(), 1e-100)))
     return gram / np.outer(lengths, lengths)
 
@@ -36,7 +35,7 @@ def estimate_trust(target: Floats, sources: list[Floats]) -> Floats:
     """Each source's weight in the prior, from how well its resemblances predict the `target`'s.
 
     The coefficients of a non-negative regression on standardised resemblances are the correlation for one source, and
-    divide it among sources that say the same. Evidence from few classes is discounted.
+    divide it among sources that say the same.
     """
     pairs = np.triu_indices(len(target), 1)
     predictors = np.column_stack([_standardized(each[pairs]) for each in sources])
@@ -50,21 +49,21 @@ def prior_covariance(sources: list[Floats], trust: Floats) -> Floats:
     """The covariance between the target's centred class means: the identity, mixed with the sources' resemblances."""
     identity = np.eye(len(sources[0]))
     departures = np.nan_to_num(np.array(sources) - identity)
-    return _doubly_centered(identity + np.tensordot(trust, departures, 1))
+    return doubly_centered(identity + np.tensordot(trust, departures, 1))
 
 
-def pooling(covariance: Floats, round_number: int) -> Floats:
+def pooling(covariance: Floats, remaining: float) -> Floats:
     """The matrix that turns noisy class means into their posterior means, scaled to keep their spread.
 
-    Later rounds' means rest on more rows, and so are pooled less.
+    The noise falls with the share of the rounds `remaining`, so that the target's own rows have the last word.
     """
     C = len(covariance)
-    noise = MEAN_NOISE / (1 + NOISE_DECAY * round_number)
+    noise = MEAN_NOISE * max(remaining, 1e-3)
     gain = np.linalg.solve(covariance + noise * np.eye(C), covariance)
     return (gain * (C - 1) / gain.trace() + 1 / C).astype(np.float32)
 
 
-def _doubly_centered(gram: Floats) -> Floats:
+def doubly_centered(gram: Floats) -> Floats:
     gram = gram - gram.mean(axis=0)
     return gram - gram.mean(axis=1, keepdims=True)
 

@@ -1,0 +1,198 @@
+"""Measure AutoHDA on raw features.
+
+python -m bench.autohda accuracy --data DIR      beside KHDA and SVMt, in every setting
+python -m bench.autohda source --data DIR        true, absent and shuffled sources, at 1-shot
+python -m bench.autohda ablation --data DIR      without each of its parts
+python -m bench.autohda calibration --data DIR   calibration, and accuracy on rows that `fit` never saw
+python -m bench.autohda published --data DIR     Wang and Breckon's ten Office-Caltech splits
+python -m bench.autohda speed                    seconds for a fit, over KHDA's (the target is at most 5)
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+
+from bench.autohda_tasks import GROUPS, prepared, task_groups
+from bench.tasks import SHOTS, SIZES, Split, Task, accuracy, read_domain, synthetic
+from sshda import KHDA, AutoHDA, Source
+from sshda.baselines import SVMt
+from sshda.kernel.auto import embedding, graph, mixture, proportions
+from sshda.kernel.auto.scaling import Scaling
+
+Table = Iterator[list[str]]
+
+
+def unscaled(X):
+    return Scaling(False, np.ones(X.shape[1]), False), X
+
+
+ABLATIONS = {
+    "nothing removed": nullcontext,
+    "feature scaling": partial(patch.object, embedding, "fit_scaling", unscaled),
+    "partial whitening": partial(patch.object, embedding, "WHITENING", 0),
+    "smoothing": partial(patch.multiple, graph, SMOOTHING_STEPS=0, OWN_SHARE=1),
+    "neighbours' votes": partial(patch.object, mixture, "VOTE_SHARE", 0),
+    "class means": partial(patch.object, mixture, "VOTE_SHARE", 1),
+    "ridge regression": partial(patch.object, mixture, "SUPERVISION", 0),
+    "Poisson start": partial(patch.object, graph, "POISSON_STEPS", 0),
+    "annealing": partial(patch.object, mixture, "FIRST_SHARPNESS", mixture.LAST_SHARPNESS),
+    "leaving the row out": partial(patch.object, mixture, "MOST_OWN_WEIGHT", 0),
+    "learnt metric": partial(patch.object, mixture, "METRIC_PERIOD", 10**6),
+    "size offsets": partial(patch.multiple, proportions, EVEN_EXPONENT=0, UNEVEN_EXPONENT=0),
+    "source": partial(patch, "sshda.kernel.autohda.estimate_trust", lambda *_: np.zeros(1)),
+}
+
+
+def fitted(split: Split, method=AutoHDA, **params):
+    return method(**params).fit(split.X, split.y, source=split.source)
+
+
+def score(split: Split, method=AutoHDA, **params) -> float:
+    return accuracy(fitted(split, method, **params).transduction_, split)
+
+
+def measured(tasks: list[Task], setting: str, seeds: int, measure: Callable) -> np.ndarray:
+    """`measure(task, split)` gives a list of figures. Their means over the splits, with a column for each task."""
+    each_task = [[measure(task, split) for split in task.splits(setting, seeds, raw=True)] for task in tasks]
+    return np.mean(each_task, axis=1).T
+
+
+def by_task(title: str, tasks: list[Task], names: list[str], figures: np.ndarray) -> Table:
+    yield [title, *names]
+    for name, column in zip([*(task.name for task in tasks), "mean"], [*figures.T, figures.mean(axis=1)], strict=True):
+        yield [name, *(f"{figure:.{2 if abs(figures[i]).max() < 1 else 1}f}" for i, figure in enumerate(column))]
+
+
+def accuracies(tasks: list[Task], options: argparse.Namespace) -> Table:
+    def measure(task: Task, split: Split) -> list[float]:
+        return [*(score(prepared(task, split), method) for method in (SVMt, KHDA)), score(split)]
+
+    figures = np.concatenate([measured(tasks, setting, options.seeds or 5, measure) for setting in SHOTS])
+    return by_task("task", tasks, [" ".join(each) for each in product(SHOTS, ["SVMt", "KHDA", "AutoHDA"])], figures)
+
+
+def source_controls(tasks: list[Task], options: argparse.Namespace) -> Table:
+    rng = np.random.default_rng(0)
+
+    def measure(task: Task, split: Split) -> list[float]:
+        shuffled = Source(split.source.X, rng.permutation(split.truth.max() + 1)[split.source.y])
+        alone = score(split._replace(source=None))
+        models = fitted(split), fitted(split._replace(source=shuffled))
+        gains = (accuracy(model.transduction_, split) - alone for model in models)
+        return [alone, *gains, *(model.source_trust_[0] for model in models)]
+
+    names = ["no source", "gain, true", "gain, shuffled", "trust, true", "trust, shuffled"]
+    return by_task("1-shot", tasks, names, measured(tasks, "1-shot", options.seeds or 20, measure))
+
+
+def ablation(tasks: list[Task], options: argparse.Namespace) -> Table:
+    def measure(task: Task, split: Split) -> list[float]:
+        figures = []
+        for removal in ABLATIONS.values():
+            with removal():
+                figures.append(score(split))
+        return [*figures, score(split, class_prior=np.bincount(split.truth[split.y == -1]))]
+
+    figures = np.column_stack([measured(tasks, each, options.seeds or 5, measure).mean(axis=1) for each in SHOTS])
+    yield ["removed", *SHOTS]
+    for name, row in zip([*ABLATIONS, "nothing, and told the true class sizes"], figures, strict=True):
+        yield [
+            name,
+            *(
+                f"{each:.1f}" if name == "nothing removed" else f"{each - whole:+.1f}"
+                for each, whole in zip(row, figures[0], strict=True)
+            ),
+        ]
+
+
+def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+    in_bin = np.minimum(confidence * bins, bins - 1).astype(int)
+    return np.abs(np.bincount(in_bin, confidence - right)).sum() / len(truth)
+
+
+def calibration(tasks: list[Task], options: argparse.Namespace) -> Table:
+    def measure(task: Task, split: Split) -> list[float]:
+        unlabeled = np.flatnonzero(split.y == -1)
+        whole = fitted(split).label_distributions_[unlabeled]
+        new = unlabeled[::3]
+        X, y, truth = (np.delete(each, new, axis=0) for each in (split.X, split.y, split.truth))
+        model = fitted(seen := Split(X, y, split.source, truth))
+        return [
+            calibration_error(whole, split.truth[unlabeled]),
+            accuracy(model.transduction_, seen),
+            100 * model.score(split.X[new], split.truth[new]),
+        ]
+
+    names = ["calibration error", "fitted rows", "new rows"]
+    return by_task("3-shot", tasks, names, measured(tasks, "3-shot", options.seeds or 5, measure))
+
+
+def published(tasks: list[Task], options: argparse.Namespace) -> Table:
+    folder = options.data / "office_caltech10"
+    yield ["task", "AutoHDA"]
+    means = []
+    with np.load(folder / "published_splits.npz") as rows:
+        for source, target in product(["amazon", "caltech"], ["webcam", "dslr"]):
+            Xs, ys = read_domain(folder / f"{source}_surf.npz", raw=True)
+            X, truth = read_domain(folder / f"{target}_decaf6.npz", raw=True)
+            scores = []
+            for k in range(10):
+                y = np.where(np.isin(np.arange(len(X)), rows[f"labelled_{target}_{k}"]), truth, -1)
+                lent = rows[f"source_{source}_{k}"]
+                scores.append(score(Split(X, y, Source(Xs[lent], ys[lent]), truth)))
+            means.append(np.mean(scores))
+            yield [f"{source} → {target}", f"{means[-1]:.1f}"]
+    yield ["mean", f"{np.mean(means):.1f}"]
+
+
+def speed(tasks: list[Task], options: argparse.Namespace) -> Table:
+    def seconds(split: Split, method) -> float:
+        start = time.perf_counter()
+        fitted(split, method)
+        return time.perf_counter() - start
+
+    yield ["task", "KHDA", "AutoHDA", "ratio"]
+    splits = {name: synthetic(*size) for name, size in SIZES.items()}
+    splits |= {task.name: next(task.splits("3-shot", 1, raw=True)) for task in tasks}
+    for name, split in splits.items():
+        theirs, ours = (min(seconds(split, method) for _ in range(5)) for method in (KHDA, AutoHDA))
+        yield [name, f"{theirs:.3f}", f"{ours:.3f}", f"{ours / theirs:.1f}"]
+
+
+def main() -> None:
+    studies = {
+        "accuracy": accuracies,
+        "source": source_controls,
+        "ablation": ablation,
+        "calibration": calibration,
+        "published": published,
+        "speed": speed,
+    }
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--group", choices=GROUPS, default="suite")
+    parser.add_argument("--seeds", type=int, help="splits of each task (default: 20 for source, else 5)")
+    options = parser.parse_args()
+    if options.data is None and options.study != "speed":
+        parser.error(f"{options.study} needs --data")
+
+    with TemporaryDirectory() as scratch:
+        tasks = task_groups(options.data, Path(scratch))[options.group] if options.data else []
+        for number, cells in enumerate(studies[options.study](tasks, options)):
+            print("|", " | ".join(cells), "|", flush=True)
+            if number == 0:
+                print("|---" * len(cells) + "|")
+
+
+if __name__ == "__main__":
+    main()

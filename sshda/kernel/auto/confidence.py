@@ -1,0 +1,43 @@
+"""Probabilities for a self-trained model, whose own margins say more about its training than about the truth."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from sshda.kernel.auto.mixture import Mixture, Round
+from sshda.validation import Floats
+
+ERRORS_PER_DISAGREEMENT = 1.7
+DECISIVE_LABELS = 200  # at which the labelled rows' own evidence counts for half
+TEMPERATURES = 0.5, 50.0
+MOST_ROWS = 2000
+
+
+def expected_error(scores: Floats, mixture: Mixture, last: Round) -> float:
+    """A rough error rate of the mixture's rows' `scores`, from two signs.
+
+    With few labels: how often Poisson learning, which never saw a pseudo-label, disagrees. Where classes are clear the
+    two agree, and some errors they share. With many: how often a labelled row's neighbours would mislabel it.
+    """
+    labeled, unlabeled = mixture.labeled, mixture.unlabeled
+    by_neighbors = (mixture.walk @ last.memberships)[labeled].argmax(axis=1)
+    missed = float(np.mean(by_neighbors != mixture.indicators[labeled].argmax(axis=1)))
+    disagrees = ((mixture.walk @ mixture.potentials).argmax(axis=1) != scores.argmax(axis=1))[unlabeled]
+    spare_labels = len(labeled) - scores.shape[1]
+    share = spare_labels / (spare_labels + min(DECISIVE_LABELS, len(disagrees))) if len(disagrees) else 1.0
+    error = share * missed + (1 - share) * ERRORS_PER_DISAGREEMENT * disagrees.sum() / max(len(disagrees), 1)
+    return float(np.clip(error, 1 / (len(scores) + 2), 0.9 * (1 - 1 / scores.shape[1])))
+
+
+def matching_temperature(scores: Floats, error: float) -> float:
+    """The temperature at which the rows' mean confidence is 1 − `error`, or the nearest within `TEMPERATURES`."""
+    scores = scores[:: 1 + len(scores) // MOST_ROWS]
+    deficits = scores - scores.max(axis=1, keepdims=True)
+
+    def excess(log_temperature: float) -> float:
+        odds = np.exp(np.maximum(deficits / float(np.exp(log_temperature)), -30))
+        return float(np.mean(1 / odds.sum(axis=1))) - (1 - error)
+
+    low, high = np.log(TEMPERATURES)
+    if excess(low) <= 0:
+        return TEMPERATURES[0]
+    return TEMPERATURES[1] if excess(high) >= 0 else float(np.exp(brentq(excess, low, high, xtol=0.01)))
