@@ -37,8 +37,8 @@ template <class T> using Shared = std::shared_ptr<Labeling<T>>;
 // Solves for several labellings together, each from its start, if it has one.
 template <class T>
 std::pair<std::vector<Shared<T>>, Report> solve_labelings(Resolvent<T>& resolvent, const std::vector<Ids>& labels,
-                                                          const std::vector<Shared<T>>& starts, Index C, double tolerance,
-                                                          const Workers& workers) {
+                                                          const std::vector<Shared<T>>& starts, Index C,
+                                                          double tolerance, const Workers& workers) {
     require(starts.size() == labels.size(), "Each labelling needs a start, or None.");
     const Index n = resolvent.size(), cols = padded<T>(C * labels.size());
     Matrix<T> V = Matrix<T>::Zero(n, cols);
@@ -66,7 +66,8 @@ std::pair<std::vector<Shared<T>>, Report> solve_labelings(Resolvent<T>& resolven
 inline Matrix<double> averaging(const Vector<double>& counts) {
     Matrix<double> weights(counts.size(), counts.size() + 1);
     weights.col(0).setConstant(counts.sum() > 0 ? 1 / counts.sum() : 0);
-    weights.rightCols(counts.size()) = Vector<double>((counts.array() > 0).select(counts.cwiseInverse(), 0)).asDiagonal();
+    weights.rightCols(counts.size()) =
+        Vector<double>((counts.array() > 0).select(counts.cwiseInverse(), 0)).asDiagonal();
     return weights;
 }
 
@@ -81,6 +82,18 @@ struct SourceTerms {
         EF = EG / counts.sum();
     }
 };
+
+// The scores of h* on the source's own rows, given its means on the target: over all rows, then by class.
+template <class T>
+Matrix<double> aligned_scores(const Labeling<T>& source, const Matrix<double>& target_means, double rho) {
+    const Index C = source.classes();
+    require(target_means.rows() == C + 1 && target_means.cols() == C, "The means have the wrong shape.");
+    const SourceTerms terms(source);
+    const Matrix<double> system = Matrix<double>::Identity(C + 1, C + 1) + rho * terms.EGE;
+    Matrix<double> mixture = averaging(source.counts) * system.partialPivLu().solve(rho * (target_means - terms.EF));
+    mixture.diagonal().array() += 1 / source.counts.sum();
+    return source.solution.values.template cast<double>() * mixture;
+}
 
 template <class T> class Classifier {
 public:
@@ -97,7 +110,8 @@ public:
         for (Index c = 0; c < C; ++c)
             if (other_side[c] == 0) weights.col(c + 1).setZero();
 
-        gram << labeled_->gram(*labeled_), labeled_->gram(*guessed_), guessed_->gram(*labeled_), guessed_->gram(*guessed_);
+        gram << labeled_->gram(*labeled_), labeled_->gram(*guessed_), guessed_->gram(*labeled_),
+            guessed_->gram(*guessed_);
         const Eigen::SparseMatrix<double> E = weights.sparseView();
         const Matrix<double> EG = E.transpose() * gram;
         Matrix<double> EGE = EG * E, EF = EG.leftCols(C) * risk;
@@ -122,13 +136,15 @@ public:
 private:
     // The result is padded.
     Matrix<T> mix(Matrix<T> Solution<T>::* part, const Workers& workers) const {
-        const Matrix<T> &first = labeled_->solution.*part, &second = guessed_->solution.*part;
+        const Matrix<T>&first = labeled_->solution.*part, &second = guessed_->solution.*part;
         const Index C = classes(), cols = mixture_.cols();
         Matrix<T> result(first.rows(), cols);
-        workers.for_work(double(first.rows()) * mixture_.size()).run_blocks(first.rows(), [&](Index i, Index size, Index) {
-            multiply(size, cols, C, strided<T>(first).at(i, 0), mixture_.data(), cols, &result(i, 0), cols);
-            multiply(size, cols, C, strided<T>(second).at(i, 0), &mixture_(C, 0), cols, &result(i, 0), cols, Update::add);
-        });
+        workers.for_work(double(first.rows()) * mixture_.size())
+            .run_blocks(first.rows(), [&](Index i, Index size, Index) {
+                multiply(size, cols, C, strided<T>(first).at(i, 0), mixture_.data(), cols, &result(i, 0), cols);
+                multiply(size, cols, C, strided<T>(second).at(i, 0), &mixture_(C, 0), cols, &result(i, 0), cols,
+                         Update::add);
+            });
         return result;
     }
 

@@ -25,8 +25,9 @@ public:
                 const Workers& workers) const {
         visit(queries, coefficients.cols(), workers, [&](T* tile, const Rows<T>& block, Index first, Index J) {
             exponentiate(tile, block.size(), height(J), gamma_for(bandwidth, frame_));
-            multiply(block.size(), result.cols(), height(J), Strided<T>{tile, kTile, 1}, coefficients.row(J * kTile).data(),
-                     coefficients.outerStride(), &result(first, 0), result.outerStride(), J ? Update::add : Update::assign);
+            multiply(block.size(), result.cols(), height(J), Strided<T>{tile, kTile, 1},
+                     coefficients.row(J * kTile).data(), coefficients.outerStride(), &result(first, 0),
+                     result.outerStride(), J ? Update::add : Update::assign);
         });
     }
 

@@ -1,4 +1,5 @@
-// The module. sshda/_native/_baseline.pyi documents it; each floating-point type has a submodule with the same contents.
+// The module. sshda/_native/_baseline.pyi documents it; each floating-point type has a submodule with the same
+// contents.
 #include "alignment.hpp"
 #include "arguments.hpp"
 #include "basis.hpp"
@@ -27,7 +28,8 @@ template <class T> void bind_kernel(py::module_& module) {
                  return std::pair(found.ids(), found.values(self.scale()));
              })
         .def("median", [](Kernel<T>& self, Index threads) { return self.median(Unlocked(threads)); })
-        .def("set_bandwidth", [](Kernel<T>& self, double width, Index threads) { self.set_bandwidth(width, Unlocked(threads)); })
+        .def("set_bandwidth",
+             [](Kernel<T>& self, double width, Index threads) { self.set_bandwidth(width, Unlocked(threads)); })
         .def("columns",
              [](Kernel<T>& self, const Ids& chosen, Index threads) {
                  require(std::is_sorted(chosen.begin(), chosen.end()), "The columns must be sorted.");
@@ -63,7 +65,8 @@ template <class T> void bind_basis(py::module_& module) {
                  self.search(queries, Input<T>{self.size()}, false, found, Unlocked(threads));
                  return std::pair(found.ids(), found.values(self.scale()));
              })
-        .def("expand", [](const Basis<T>& self, const py::object& X, double bandwidth, const View<T>& coefficients, Index threads) {
+        .def("expand", [](const Basis<T>& self, const py::object& X, double bandwidth, const View<T>& coefficients,
+                          Index threads) {
             require(coefficients.rows() == self.size() && coefficients.cols() == padded<T>(coefficients.cols()),
                     "The coefficients must be padded, with a row for each row of the basis.");
             const HeldInput<T> queries(X);
@@ -113,10 +116,12 @@ template <class T> void bind_solvers(py::module_& module) {
              }),
              py::arg().noconvert(), py::arg(), py::arg(), py::keep_alive<1, 2>());
     bind_class<CgResolvent<T>, Resolvent<T>>(module, "ConjugateGradients")
-        .def(py::init<SharedKernel, SharedPenalty, std::shared_ptr<NystromResolvent<T>>, Index>(), py::keep_alive<1, 4>());
+        .def(py::init<SharedKernel, SharedPenalty, std::shared_ptr<NystromResolvent<T>>, Index>(),
+             py::keep_alive<1, 4>());
 
     bind_class<Labeling<T>>(module, "Labeling")
         .def_readonly("labels", &Labeling<T>::labels)
+        .def("aligned_scores", &aligned_scores<T>)
         .def("as_source", [](const Labeling<T>& self) { return SourceTerms(self); });
     const auto mixed = [](auto part) {
         return [part](const Classifier<T>& self, Index threads) {

@@ -27,7 +27,9 @@ private:
         const T sigma = T(penalty_->sigma);
         const auto B = [&](const Matrix<T>& V) { return product(penalty_->B, V, workers); };
         const auto G = [&](const Matrix<T>& V) { return preconditioner_->apply(V, workers).values; };
-        const auto ratio = [](const Columns& a, const Columns& b) -> Vector<T> { return (b > 0).select(a / b, 0).cast<T>(); };
+        const auto ratio = [](const Columns& a, const Columns& b) -> Vector<T> {
+            return (b > 0).select(a / b, 0).cast<T>();
+        };
 
         Matrix<T> r = G(R);
         Matrix<T> Z = (R - B(r)) / sigma;

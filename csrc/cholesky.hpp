@@ -12,7 +12,8 @@ namespace sshda {
 
 template <class T> class CholeskyResolvent : public ExactResolvent<T> {
 public:
-    CholeskyResolvent(std::shared_ptr<Kernel<T>> kernel, std::shared_ptr<const Penalty<T>> penalty, const Workers& workers)
+    CholeskyResolvent(std::shared_ptr<Kernel<T>> kernel, std::shared_ptr<const Penalty<T>> penalty,
+                      const Workers& workers)
         : ExactResolvent<T>(kernel, penalty), S_(kernel->size()), components_(penalty->unlabeled_components()) {
         form(workers);
         for (const auto& rows : components_) {
@@ -71,7 +72,8 @@ private:
             Z.setZero(R.rows(), R.cols());
             for (const auto& rows : components_)
                 Z(rows, Eigen::all).rowwise() = (R(rows, Eigen::all).colwise().mean() / sigma).eval();
-            Z += product(B, S_.solve(R - product(B, kernel_->times(Z, workers), workers) - sigma * Z, workers), workers);
+            Z +=
+                product(B, S_.solve(R - product(B, kernel_->times(Z, workers), workers) - sigma * Z, workers), workers);
             ++steps;
         }
         ++steps;

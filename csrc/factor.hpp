@@ -58,10 +58,11 @@ public:
                 for (Index earlier = 0; earlier < turn; ++earlier) {
                     const Index J = block(earlier);
                     done.wait(J, 1);
-                    multiply(height(I), cols, height(J), forward ? transposed(I, J) : plain(J, I), &to(J * kTile, 0), cols,
-                             rest, cols, Update::subtract);
+                    multiply(height(I), cols, height(J), forward ? transposed(I, J) : plain(J, I), &to(J * kTile, 0),
+                             cols, rest, cols, Update::subtract);
                 }
-                multiply(height(I), cols, height(I), forward ? plain(I, I) : transposed(I, I), rest, cols, &to(I * kTile, 0), cols);
+                multiply(height(I), cols, height(I), forward ? plain(I, I) : transposed(I, I), rest, cols,
+                         &to(I * kTile, 0), cols);
             });
         };
         sweep(V, Y, true);

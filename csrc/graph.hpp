@@ -12,7 +12,8 @@ namespace sshda {
 // Joins two rows if either chose the other, by their similarity if that is positive.
 template <class T> Sparse<T> affinity(const View<std::int64_t>& ids, const View<T>& similarities) {
     const Index n = ids.rows();
-    require(similarities.rows() == n && similarities.cols() == ids.cols() && (ids.array() < n).all(), "Bad neighbours.");
+    require(similarities.rows() == n && similarities.cols() == ids.cols() && (ids.array() < n).all(),
+            "Bad neighbours.");
     Sparse<T> chosen(n, n);
     chosen.reserve(ids.size());
     std::vector<std::pair<Index, T>> edges;

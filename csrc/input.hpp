@@ -57,7 +57,8 @@ template <class T> struct Frame {
                 return a.min(b).max(a.max(b).min(c));
             };
             const auto row = [&](Index k) -> Array { return X.dense_row((2 * k + 1) * X.rows / 18); };
-            center = median(median(row(0), row(3), row(6)), median(row(1), row(4), row(7)), median(row(2), row(5), row(8)));
+            center =
+                median(median(row(0), row(3), row(6)), median(row(1), row(4), row(7)), median(row(2), row(5), row(8)));
             if (const T typical = center.abs().maxCoeff(); typical > 0) largest = typical;
         }
         if (std::isnormal(largest)) scale = std::ldexp(T(1), -std::ilogb(largest));

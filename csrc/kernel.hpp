@@ -16,8 +16,11 @@ template <class T> class Kernel {
 public:
     // Until `set_bandwidth`, the tiles hold squared distances.
     Kernel(const Input<T>& X, Index kept_tiles, const Workers& workers)
-        : frame_(X), rows_(X, frame_, workers), blocks_(block_count(X.rows)),
-          kept_tiles_(std::clamp(kept_tiles, Index(0), tile_count(blocks_))), tiles_(kept_tiles_) {}
+        : frame_(X),
+          rows_(X, frame_, workers),
+          blocks_(block_count(X.rows)),
+          kept_tiles_(std::clamp(kept_tiles, Index(0), tile_count(blocks_))),
+          tiles_(kept_tiles_) {}
 
     Index size() const { return rows_.size(); }
     T scale() const { return frame_.scale; }
@@ -81,7 +84,8 @@ public:
         Matrix<T> result = Matrix<T>::Zero(size(), cols);
         const Scratch<T> parts(workers, 2 * kTile * cols);
         visit(workers, 2.0 * cols, [&](const T* tile, Index I, Index J, Index worker, auto wait) {
-            Eigen::Map<Matrix<T>> down(parts[worker], height(I), cols), up(parts[worker] + kTile * cols, height(J), cols);
+            Eigen::Map<Matrix<T>> down(parts[worker], height(I), cols),
+                up(parts[worker] + kTile * cols, height(J), cols);
             const Strided<T> K{tile, kTile, 1};
             multiply(height(I), cols, height(J), K, &V(J * kTile, 0), cols, down.data(), cols);
             if (I != J) multiply(height(J), cols, height(I), K.transposed(), &V(I * kTile, 0), cols, up.data(), cols);
@@ -95,14 +99,17 @@ public:
     // K[:, chosen], for sorted row numbers.
     void columns(const Ids& chosen, Output<T> result, const Workers& workers) {
         const auto within = [&](Index block) {
-            const auto from = [&](Index row) { return std::lower_bound(chosen.begin(), chosen.end(), row) - chosen.begin(); };
+            const auto from = [&](Index row) {
+                return std::lower_bound(chosen.begin(), chosen.end(), row) - chosen.begin();
+            };
             return std::pair<Index, Index>(from(block * kTile), from(block * kTile + height(block)));
         };
         visit(workers, 64.0 * chosen.size() / size(), [&](const T* tile, Index I, Index J, Index, auto) {
             const auto copy = [&](Strided<T> K, Index rows, Index cols) {
                 const auto [first, last] = within(cols);
                 for (Index i = 0; i < height(rows); ++i)
-                    for (Index k = first; k < last; ++k) result(rows * kTile + i, k) = *K.at(i, chosen[k] - cols * kTile).data;
+                    for (Index k = first; k < last; ++k)
+                        result(rows * kTile + i, k) = *K.at(i, chosen[k] - cols * kTile).data;
             };
             copy({tile, kTile, 1}, I, J);
             if (I != J) copy({tile, 1, kTile}, J, I);
@@ -112,7 +119,8 @@ public:
     void write(Output<T> result, const Workers& workers) {
         visit(workers, 64, [&](const T* tile, Index I, Index J, Index, auto) {
             result.block(I * kTile, J * kTile, height(I), height(J)) = ConstTileMap<T>(tile, height(I), height(J));
-            if (I != J) transpose(tile, kTile, height(I), height(J), &result(J * kTile, I * kTile), result.outerStride());
+            if (I != J)
+                transpose(tile, kTile, height(I), height(J), &result(J * kTile, I * kTile), result.outerStride());
         });
     }
 
@@ -122,15 +130,19 @@ public:
         TileMap<T>(strip + height(J), size(), padded<T>(height(J)) - height(J)).setZero();
         for (Index I = 0; I < blocks_; ++I)
             if (I < J) transpose(tiles_(J, I), kTile, height(J), height(I), strip + I * kTileArea, kTile);
-            else TileMap<T>(strip + I * kTileArea, height(I), height(J)) = ConstTileMap<T>(tiles_(I, J), height(I), height(J));
+            else
+                TileMap<T>(strip + I * kTileArea, height(I), height(J)) =
+                    ConstTileMap<T>(tiles_(I, J), height(I), height(J));
     }
 
 private:
     Index height(Index block) const { return block_size(size(), block); }
 
-    // Calls use(tile, I, J, worker, wait), which does about `work` multiply-adds for each pair, as `for_each_tile` does.
+    // Calls use(tile, I, J, worker, wait), which does about `work` multiply-adds for each pair, as `for_each_tile`
+    // does.
     template <class Use> void visit(const Workers& workers, double work, Use use) {
-        const Workers team = workers.for_work(0.5 * size() * size() * (work + (is_whole() && is_filled_ ? 0 : rows_.pair_work())));
+        const Workers team =
+            workers.for_work(0.5 * size() * size() * (work + (is_whole() && is_filled_ ? 0 : rows_.pair_work())));
         const Scratch<T> spare(team, is_whole() ? 0 : kTileArea);
         for_each_tile(blocks_, team, [&](Index I, Index J, Index worker, auto wait) {
             T* tile = tiles_(I, J);

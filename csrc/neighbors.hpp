@@ -20,8 +20,10 @@ template <class T> struct RowBlock {
 template <class T> class Neighbors {
 public:
     Neighbors(Index rows, Index count, Metric metric)
-        : metric_(metric), keys_(Matrix<T>::Constant(rows, count, kNone)),
-          ids_(Matrix<std::int64_t>::Constant(rows, count, -1)), worst_(Vector<T>::Constant(round_up(rows, kTile), kNone)) {}
+        : metric_(metric),
+          keys_(Matrix<T>::Constant(rows, count, kNone)),
+          ids_(Matrix<std::int64_t>::Constant(rows, count, -1)),
+          worst_(Vector<T>::Constant(round_up(rows, kTile), kNone)) {}
 
     Index size() const { return ids_.rows(); }
     Index count() const { return ids_.cols(); }

@@ -21,7 +21,9 @@ struct Workers {
     static constexpr double kWorthAThread = 8e6;
 
     // No more threads than a loop of `work` multiply-adds can repay.
-    Workers for_work(double work) const { return {Index(std::clamp(work / kWorthAThread, 1.0, double(threads))), poll}; }
+    Workers for_work(double work) const {
+        return {Index(std::clamp(work / kWorthAThread, 1.0, double(threads))), poll};
+    }
 
     // Calls task(0, worker) … task(count − 1, worker). Tasks start in order, and a started task is never cancelled, so
     // a task may wait for earlier ones.
@@ -52,7 +54,8 @@ struct Workers {
 
     // Calls task(first, size, worker) for each block of kTile rows.
     template <class Task> void run_blocks(Index rows, Task task) const {
-        run(block_count(rows), [&](Index block, Index worker) { task(block * kTile, block_size(rows, block), worker); });
+        run(block_count(rows),
+            [&](Index block, Index worker) { task(block * kTile, block_size(rows, block), worker); });
     }
 };
 

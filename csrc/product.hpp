@@ -71,7 +71,8 @@ EIGEN_DONT_INLINE void multiply_panel(Index rows, Index depth, Strided<T> a, con
     Index i = 0;
     for (; i + strip <= rows; i += strip)
         multiply_registers<strip, Packets>(depth, a.at(i, 0), b, b_stride, c + i * c_stride, c_stride, update);
-    for (; i < rows; ++i) multiply_registers<1, Packets>(depth, a.at(i, 0), b, b_stride, c + i * c_stride, c_stride, update);
+    for (; i < rows; ++i)
+        multiply_registers<1, Packets>(depth, a.at(i, 0), b, b_stride, c + i * c_stride, c_stride, update);
 }
 
 }  // namespace detail
@@ -88,7 +89,8 @@ void multiply(Index rows, Index cols, Index depth, Strided<T> a, const T* b, Ind
             const auto panel = packets == 3   ? detail::multiply_panel<3, T>
                                : packets == 2 ? detail::multiply_panel<2, T>
                                               : detail::multiply_panel<1, T>;
-            panel(rows, std::min(kTile, depth - k), a.at(0, k), b + k * b_stride + j, b_stride, c + j, c_stride, update);
+            panel(rows, std::min(kTile, depth - k), a.at(0, k), b + k * b_stride + j, b_stride, c + j, c_stride,
+                  update);
             j += packets * kLanes<T>;
         }
         if (update == Update::assign) update = Update::add;

@@ -53,7 +53,8 @@ public:
     Report solve(const Matrix<T>& V, Solution<T>& solution, double tolerance, const Workers& workers) override {
         auto& [Z, F] = solution;
         const Columns scale = column_norms(V).max(1.0);
-        const double rounding = 4 * std::numeric_limits<T>::epsilon() * Vector<T>(penalty_->B.diagonal()).norm() / std::sqrt(size());
+        const double rounding =
+            4 * std::numeric_limits<T>::epsilon() * Vector<T>(penalty_->B.diagonal()).norm() / std::sqrt(size());
         Report report;
         for (double previous = std::numeric_limits<double>::infinity();; previous = report.residual) {
             const Matrix<T> R = V - product(penalty_->B, F, workers) - T(penalty_->sigma) * Z;

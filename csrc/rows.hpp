@@ -11,13 +11,18 @@ namespace sshda {
 template <class T> class Rows {
 public:
     Rows(const Input<T>& X, const Frame<T>& frame, const Workers& workers = {})
-        : rows_(X.rows), cols_(X.cols), squares_(Vector<T>::Zero(round_up(rows_, kTile))), lengths_(squares_),
-          inverse_lengths_(squares_), blocks_(X.is_sparse() ? block_count(rows_) : 0),
+        : rows_(X.rows),
+          cols_(X.cols),
+          squares_(Vector<T>::Zero(round_up(rows_, kTile))),
+          lengths_(squares_),
+          inverse_lengths_(squares_),
+          blocks_(X.is_sparse() ? block_count(rows_) : 0),
           panels_(X.is_sparse() ? 0 : round_up(rows_, kPanel<T>) * cols_) {
         const double work = X.is_sparse() ? 1e5 * rows_ : 32.0 * rows_ * cols_;
         workers.for_work(work).run_blocks(rows_, [&](Index first, Index size, Index) {
             if (X.is_sparse()) return pack_sparse(X, frame, first, size);
-            for (Index i = first; i < first + size; i += kPanel<T>) pack_dense(X, frame, i, std::min(kPanel<T>, rows_ - i));
+            for (Index i = first; i < first + size; i += kPanel<T>)
+                pack_dense(X, frame, i, std::min(kPanel<T>, rows_ - i));
         });
     }
 
@@ -66,7 +71,8 @@ private:
             const T* center = &frame.center[k];
             for (Index i = 0; i < size; ++i) {
                 const T* from = X.values.at(X.id(first + i), k).data;
-                for (Index j = 0; j < depth; ++j) centered(i, j) = (from[j * X.values.col_step] - center[j]) * frame.scale;
+                for (Index j = 0; j < depth; ++j)
+                    centered(i, j) = (from[j * X.values.col_step] - center[j]) * frame.scale;
             }
             T* to = panel(first) + k * width;
             transpose(centered.data(), kTile, width, depth, to, width);
@@ -77,7 +83,8 @@ private:
                 const double shift = center[j] * frame.scale;
                 for (Index i = 0; i < width; ++i) length_squares[i] += (to[i] + shift) * (to[i] + shift);
             }
-            for (int p = 0; p < kPanelPackets; ++p) pstoreu(&squares[p * kLanes<T>], padd(load(&squares[p * kLanes<T>]), sums[p]));
+            for (int p = 0; p < kPanelPackets; ++p)
+                pstoreu(&squares[p * kLanes<T>], padd(load(&squares[p * kLanes<T>]), sums[p]));
         }
         squares_.segment(first, width) = squares;
         for (Index i = 0; i < size; ++i) set_length(first + i, std::sqrt(length_squares[i]), frame);
@@ -121,8 +128,9 @@ private:
             for (Index j = 0; j < cols; j += width)
                 for (Index i = is_diagonal ? j : 0; i < rows; i += width)
                     multiply(std::min(width, rows - i), std::min(width, cols - j), std::min(kTile, cols_ - k),
-                             Strided<T>{panel(I * kTile + i) + k * width, 1, width}, other.panel(J * kTile + j) + k * width,
-                             width, tile + i * kTile + j, kTile, k ? Update::add : Update::assign);
+                             Strided<T>{panel(I * kTile + i) + k * width, 1, width},
+                             other.panel(J * kTile + j) + k * width, width, tile + i * kTile + j, kTile,
+                             k ? Update::add : Update::assign);
         if (is_diagonal)
             for (Index i = width; i < rows; i += width) {
                 const Index size = std::min(width, rows - i);
@@ -147,7 +155,8 @@ private:
                 for (Index i = a.starts[p]; i < a.starts[p + 1]; ++i) {
                     double* row = &dots(a.entries[i].row, 0);
                     const double value = a.entries[i].value;
-                    for (Index j = b.starts[q]; j < b.starts[q + 1]; ++j) row[b.entries[j].row] += value * b.entries[j].value;
+                    for (Index j = b.starts[q]; j < b.starts[q + 1]; ++j)
+                        row[b.entries[j].row] += value * b.entries[j].value;
                 }
             p += left <= right;
             q += right <= left;

@@ -16,7 +16,9 @@ using Eigen::internal::pmul;
 using Eigen::internal::pstoreu;
 using Eigen::internal::psub;
 
-template <class T> EIGEN_ALWAYS_INLINE Packet<T> load(const T* from) { return Eigen::internal::ploadu<Packet<T>>(from); }
+template <class T> EIGEN_ALWAYS_INLINE Packet<T> load(const T* from) {
+    return Eigen::internal::ploadu<Packet<T>>(from);
+}
 template <class T> EIGEN_ALWAYS_INLINE Packet<T> broadcast(T value) { return Eigen::internal::pset1<Packet<T>>(value); }
 
 // One bit for each lane in which a < b. A NaN is not less than anything.
@@ -59,7 +61,8 @@ template <class T> void transpose(const T* from, Index from_stride, Index rows, 
                 for (Index k = 0; k < lanes; ++k) pstoreu(to + (j + k) * to_stride + i, square.packet[k]);
             } else {
                 for (Index a = i; a < std::min(i + lanes, rows); ++a)
-                    for (Index b = j; b < std::min(j + lanes, cols); ++b) to[b * to_stride + a] = from[a * from_stride + b];
+                    for (Index b = j; b < std::min(j + lanes, cols); ++b)
+                        to[b * to_stride + a] = from[a * from_stride + b];
             }
         }
 }

@@ -11,7 +11,8 @@ namespace sshda {
 
 // The problem of scikit-learn's LinearSVC() (squared hinge, C = 1, a penalised intercept), by dual coordinate descent.
 // Row c of the result holds the signed multipliers a of class c, whose score is Σ aᵢ (xᵢ·x + 1).
-inline Matrix<double> svm_multipliers(const View<double>& gram, const Ids& labels, Index classes, const Workers& workers) {
+inline Matrix<double> svm_multipliers(const View<double>& gram, const Ids& labels, Index classes,
+                                      const Workers& workers) {
     constexpr double kTolerance = 1e-5;
     constexpr int kMaxSweeps = 2000;
     const Index n = labels.size();

@@ -37,7 +37,8 @@ inline void require(bool condition, const char* message) {
     if (!condition) throw std::invalid_argument(message);
 }
 
-// Uninitialised, aligned memory. A large buffer asks for huge pages: faulting in small ones costs as much as filling it.
+// Uninitialised, aligned memory. A large buffer asks for huge pages: faulting in small ones costs as much as filling
+// it.
 template <class T> class Buffer {
 public:
     explicit Buffer(Index size = 0) {

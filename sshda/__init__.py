@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from sshda.kernel.hfa import HFA
     from sshda.kernel.khda import KHDA
     from sshda.kernel.shfa import SHFA
-    from sshda.neural.jmea import JMEA
+    from sshda.neural.jmea import JMEA as JMEA
     from sshda.source import Source
     from sshda.study.comparison import compare
     from sshda.study.transfer import transfer_report
 
-__all__ = ["HFA", "JMEA", "KHDA", "SHFA", "AutoHDA", "Source", "compare", "load", "save", "transfer_report"]
+# JMEA is left out, so that a star import and `help` work without torch.
+__all__ = ["HFA", "KHDA", "SHFA", "AutoHDA", "Source", "compare", "load", "save", "transfer_report"]
 
 __getattr__, __dir__ = exports(
     __name__,
@@ -28,10 +29,12 @@ __getattr__, __dir__ = exports(
         "Source": "sshda.source",
         "baselines": "sshda.baselines",
         "compare": "sshda.study.comparison",
+        "datasets": "sshda.datasets",
         "load": "sshda.io.models",
         "model_selection": "sshda.model_selection",
         "pairwise": "sshda.pairwise",
         "save": "sshda.io.models",
+        "study": "sshda.study",
         "transfer_report": "sshda.study.transfer",
     },
 )

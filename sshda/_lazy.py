@@ -17,4 +17,4 @@ def exports(package: str, modules: Mapping[str, str]) -> tuple[Callable[[str], A
         setattr(sys.modules[package], name, value)
         return value
 
-    return get, lambda: sorted(modules)
+    return get, lambda: sorted({*vars(sys.modules[package]), *sys.modules[package].__all__})

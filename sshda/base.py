@@ -131,7 +131,7 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _temperature(self, scores: Floats, target: Domain) -> float:
         """A method whose scores are already log-probabilities returns 1."""
-        return estimate_temperature(scores, target.y)
+        return estimate_temperature(scores, target, thread_count(self.n_jobs))
 
     def _limit_threads(self) -> Any:
         """The context in which `_fit` and `_scores` run."""

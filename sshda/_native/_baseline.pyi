@@ -60,6 +60,7 @@ class _Labeling:
 
     labels: _Ids
     def as_source(self) -> SourceTerms: ...
+    def aligned_scores(self, target_means: _Floats, rho: float, /) -> _Floats: ...
 
 class _Resolvent:
     def solve(

@@ -11,10 +11,12 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from sshda._native import core, fastest_form
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE, HDAClassifier
+from sshda.calibration import estimate_temperature
 from sshda.kernel.first_labels import svm_scores
 from sshda.kernel.planning import Plan, Workload
 from sshda.kernel.rounds import Rounds
 from sshda.kernel.system import Settings, System
+from sshda.labels import encode, one_hot
 from sshda.resources import blas_threads, progress, thread_count
 from sshda.validation import Domain, Floats, Matrix
 
@@ -50,14 +52,16 @@ class KHDA(HDAClassifier):
         T, the most rounds. They stop earlier at a fixed point.
     alignment : bool, default=True
         False leaves the MMD terms out.
-    laplacian : {"scaled", "unscaled"}, default="scaled"
-        Whether each domain's Laplacian is divided by its Frobenius norm. Unscaled, it swamps the labels at ρ = 1.
+    laplacian : {"auto", "scaled", "size_free", "unscaled"}, default="auto"
+        "scaled" divides each domain's Laplacian by its Frobenius norm; unscaled, it swamps the labels at ρ = 1.
+        "size_free" also stops its weight from growing beyond 1,000 rows. "auto" is "size_free" for "nystrom" and above
+        25,000 rows, and otherwise "scaled".
     classifiers : sequence of {"h", "h_star", "h_tilde"}, default=all three
         Those whose scores are combined.
     solver : {"auto", "cholesky", "cg", "nystrom"}, default="auto"
         The first two after "auto" are exact. "auto" takes the faster of them while it is affordable and fits.
     n_landmarks : int or None, default=None
-        The rank of "nystrom". None means 480, and one more for each of up to 1,024 labelled rows.
+        The rank of "nystrom". None means 960, falling to 480 between half a million and a million rows.
     tol : float or None, default=None
         The relative residual of each linear solve. None means 1e-4 in float32; in float64, 1e-6 during the rounds and
         1e-11 for the final scores.
@@ -106,7 +110,7 @@ class KHDA(HDAClassifier):
         "n_neighbors": [Interval(Integral, 0, None, closed="left")],
         "max_iter": [COUNT],
         "alignment": ["boolean"],
-        "laplacian": [StrOptions({"scaled", "unscaled"})],
+        "laplacian": [StrOptions({"auto", "scaled", "size_free", "unscaled"})],
         "classifiers": [list, tuple],
         "solver": [StrOptions({"auto", "cholesky", "cg", "nystrom"})],
         "n_landmarks": [COUNT, None],
@@ -128,7 +132,7 @@ class KHDA(HDAClassifier):
         n_neighbors: int = 10,
         max_iter: int = 10,
         alignment: bool = True,
-        laplacian: str = "scaled",
+        laplacian: str = "auto",
         classifiers: Sequence[str] = CLASSIFIERS,
         solver: str = "auto",
         n_landmarks: int | None = None,
@@ -165,7 +169,8 @@ class KHDA(HDAClassifier):
 
         stages = iter(progress(range(2 + self.max_iter), self.verbose, "KHDA"))
         next(stages)
-        terms, self.source_solver_ = self._source_terms(*source, settings) if source else (None, None)
+        solved, self.source_solver_ = self._solve_source(*source, settings) if source else (None, None)
+        terms = solved.as_source() if solved else None
         next(stages)
         system = System(target, plan, settings)
         rounds = Rounds(
@@ -192,11 +197,28 @@ class KHDA(HDAClassifier):
             for name, each in scores.items()
         }
         self.expansion_ = system.expansion(coefficients)
-        return reduce(np.maximum, scores.values())
+        combined = reduce(np.maximum, scores.values())
+        self.temperature_ = estimate_temperature(combined, target, settings.threads, system.neighbors)
+        return combined
 
     def _scores(self, X: Matrix) -> Floats:
         scores, C = self.expansion_(X, thread_count(self.n_jobs)), len(self.classes_)
         return reduce(np.maximum, (scores[:, start : start + C] for start in range(0, scores.shape[1], C)))
+
+    def _temperature(self, scores: Floats, target: Domain) -> float:
+        return self.temperature_  # estimated while the graph was at hand
+
+    def _common_space(self, target: Domain, source: Domain) -> tuple[Floats, Floats]:
+        """The scores of h* on both domains. The source's are solved for again, given the target's."""
+        if self.source_solver_ is None or "h_star" not in self.classifier_labels_:
+            raise ValueError("This KHDA was fitted without h*, the only classifier that sees both domains.")
+        settings, C = self._settings(), len(self.classes_)
+        start = C * list(self.classifier_labels_).index("h_star")
+        scores = self.expansion_(target.X, settings.threads)[:, start : start + C]
+        Y = one_hot(encode(self.classifier_labels_["h_star"], self.classes_), C)
+        means = np.vstack([scores.mean(axis=0), Y.T @ scores / Y.sum(axis=0)[:, None]])
+        solved, _ = self._solve_source(*self._planned(source, settings, 0, "source.X"), settings)
+        return scores, solved.aligned_scores(means, self._mmd_weight)
 
     def _limit_threads(self) -> Any:
         return blas_threads(1)  # idle BLAS threads spin, and would take cores from the core's
@@ -211,7 +233,7 @@ class KHDA(HDAClassifier):
             n_classes=len(self.classes_),
             n_neighbors=self.n_neighbors if self.rho else 0,
             graph_weight=self.rho,
-            normalize=self.laplacian == "scaled",
+            laplacian=self.laplacian,
             sigma=max(self.sigma, SMALLEST_SIGMA),
             max_steps=self.max_solver_steps,
             seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)),
@@ -232,6 +254,6 @@ class KHDA(HDAClassifier):
             return self.tol, self.tol
         return (1e-4, 1e-4) if domain.X.dtype == np.float32 else (1e-6, 1e-11)
 
-    def _source_terms(self, source: Domain, plan: Plan, settings: Settings) -> tuple["core.SourceTerms", str]:
+    def _solve_source(self, source: Domain, plan: Plan, settings: Settings) -> tuple["core._Labeling", str]:
         system = System(source, plan, settings)
-        return system.solve([source.y], [None], self._tolerances(source)[1])[0].as_source(), system.solver
+        return system.solve([source.y], [None], self._tolerances(source)[1])[0], system.solver

@@ -1,14 +1,17 @@
 """Nyström's approximation K ≈ ΦΦᵀ, where Φ = K[:, landmarks] W and W whitens the landmarks' own kernel."""
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from sshda.kernel.cells import move_to_means
 from sshda.kernel.expansion import KernelExpansion
 from sshda.pairwise import gaussian_kernel, median_bandwidth
 from sshda.validation import Domain, Floats, Matrix, dense
 
 MEDIAN_SAMPLE = 2000
+SAMPLE_PER_LANDMARK = 16
 
 
 def choose_landmarks(domain: Domain, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
@@ -43,5 +46,9 @@ def sampled_bandwidth(X: Matrix, rng: np.random.Generator, threads: int) -> floa
 def nystrom_features(domain: Domain, count: int, rng: np.random.Generator, threads: int) -> KernelExpansion:
     """The map from a row to its row of Φ."""
     bandwidth = sampled_bandwidth(domain.X, rng, threads)
-    rows = domain.X[choose_landmarks(domain, count, rng)]
+    X, landmarks = domain.X, choose_landmarks(domain, count, rng)
+    rows, free = X[landmarks], ~domain.labeled[landmarks]
+    if not sp.issparse(X) and free.any() and X.shape[0] > 4 * count:  # a mean stands for more rows than a row does
+        sample = X[rng.choice(len(X), min(len(X), SAMPLE_PER_LANDMARK * count), replace=False)]
+        rows[free] = move_to_means(rows[free], sample, "euclidean", 2, threads)
     return KernelExpansion(rows, bandwidth, whitening(gaussian_kernel(rows, bandwidth=bandwidth, n_jobs=threads)))

@@ -16,8 +16,8 @@ from sshda.resources import parse_size, require_memory, size_text
 from sshda.validation import Domain
 
 AFFORDABLE_WORK = 4e12  # about half a minute on two cores
-RANDOM_LANDMARKS = 480
-MOST_LABELED_LANDMARKS = 1024
+MOST_LANDMARKS, FEWEST_LANDMARKS = 960, 480
+MOST_FEATURE_ENTRIES = 4.8e8
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Workload:
 
     def _budget(self, max_memory: float | str | None) -> int:
         cap = 2**62 if max_memory is None else parse_size(max_memory)
-        if (most := int(2 * self._least_memory("cholesky"))) < 2**26:  # not worth asking the system
-            return min(cap, most)
+        if self._least_memory("cholesky") < 2**25:  # not worth asking the system
+            return min(cap, 2**28)
         return min(cap, int(0.9 * resources.available_memory()))
 
     def _plan(self, solver: str, budget: int) -> Plan:
@@ -76,7 +76,8 @@ class Workload:
 
     def _rank(self, solver: str) -> int:
         if solver == "nystrom":
-            return min(self._n, self.n_landmarks or RANDOM_LANDMARKS + min(self._n_labeled, MOST_LABELED_LANDMARKS))
+            default = min(MOST_LANDMARKS, max(FEWEST_LANDMARKS, int(MOST_FEATURE_ENTRIES / self._n)))
+            return min(self._n, self.n_landmarks or max(default, 4 * self.n_classes))
         return min(self._n, 48 * min(max(self._n // 1000, 1), 10)) if solver == "cg" else 0
 
     def _least_memory(self, solver: str, rank: int | None = None) -> float:
@@ -118,10 +119,6 @@ class Workload:
     @cached_property
     def _n(self) -> int:
         return len(self.domain.y)
-
-    @cached_property
-    def _n_labeled(self) -> int:
-        return int(self.domain.labeled.sum())
 
     @cached_property
     def _itemsize(self) -> int:

@@ -13,6 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from sshda._native import typed
 from sshda.directions import unit_rows
+from sshda.kernel.cells import membership, move_to_means
 from sshda.validation import Floats, Matrix
 
 CELL_SIZE = 512
@@ -44,13 +45,9 @@ def approximate_neighbors(
 
 
 def _nearest_cells(X: Floats, n_cells: int, rng: np.random.Generator, threads: int) -> NDArray[np.integer[Any]]:
-    basis = typed(X.dtype).Basis
     sample = unit_rows(X[rng.choice(len(X), n_cells * SAMPLE_PER_CELL, replace=False)])
-    centers = sample[:n_cells]
-    for _ in range(LLOYD_STEPS):
-        cells = basis(centers, threads).nearest(sample, 1, "cosine", threads)[0]
-        centers = _membership(cells, n_cells).astype(X.dtype) @ sample
-    return basis(centers, threads).nearest(X, PROBES, "cosine", threads)[0]
+    centers = move_to_means(sample[:n_cells], sample, "cosine", LLOYD_STEPS, threads)
+    return typed(X.dtype).Basis(centers, threads).nearest(X, PROBES, "cosine", threads)[0]
 
 
 def _sketch(X: Matrix, rng: np.random.Generator) -> Floats:
@@ -64,12 +61,6 @@ def _sketch(X: Matrix, rng: np.random.Generator) -> Floats:
     return X[:, used] @ directions.T
 
 
-def _membership(cells: NDArray[np.integer[Any]], n_cells: int) -> sp.csr_array:
-    """(n_cells, n_rows), true where the row lists the cell."""
-    starts = np.arange(0, cells.size + 1, cells.shape[1])
-    return sp.csc_array((np.ones(cells.size, bool), cells.ravel(), starts), (n_cells, len(cells))).tocsr()
-
-
 def _rows_by_cell(cells: NDArray[np.integer[Any]], n_cells: int) -> list[NDArray[np.integer[Any]]]:
-    membership = _membership(cells, n_cells)
-    return np.split(membership.indices, membership.indptr[1:-1])
+    members = membership(cells, n_cells)
+    return np.split(members.indices, members.indptr[1:-1])

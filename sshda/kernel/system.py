@@ -16,15 +16,20 @@ from sshda.labels import Codes
 from sshda.pairwise import checked_median
 from sshda.validation import Domain, Floats
 
+# A Laplacian of unit Frobenius norm gives the graph term a weight that grows as √n, until it drowns the labels. Its
+# size-free form keeps the weight that it has at this many rows, the size for which ρ = 1 was chosen.
+REFERENCE_ROWS = 1000
+LARGE = 25_000
+
 
 @dataclass(frozen=True)
 class Settings:
-    """B = A² + graph_weight L, with L divided by its Frobenius norm if `normalize`."""
+    """B = A² + graph_weight L, with L scaled as `laplacian` says."""
 
     n_classes: int
     n_neighbors: int
     graph_weight: float
-    normalize: bool
+    laplacian: str
     sigma: float
     max_steps: int
     seed: int
@@ -91,8 +96,13 @@ class System:
         return KernelExpansion(self._features.rows, self.bandwidth, W @ coefficients[: len(W)])
 
     def _set_penalty(self, neighbors: np.ndarray, similarities: Floats) -> None:
-        weight, normalize, sigma = self.settings.graph_weight, self.settings.normalize, self.settings.sigma
-        self._penalty = self.native.Penalty(neighbors, similarities, self.domain.y, weight, normalize, sigma)
+        self.neighbors, n = neighbors, len(neighbors)
+        weight, scaling, sigma = self.settings.graph_weight, self.settings.laplacian, self.settings.sigma
+        if scaling == "size_free" or (scaling == "auto" and (self.solver == "nystrom" or n > LARGE)):
+            weight *= min(1, REFERENCE_ROWS / n) ** 0.5
+        self._penalty = self.native.Penalty(
+            neighbors, similarities, self.domain.y, weight, scaling != "unscaled", sigma
+        )
 
     def _use_conjugate_gradients(self) -> None:
         threads, dtype = self.settings.threads, self.domain.X.dtype

@@ -104,6 +104,20 @@ def test_without_a_source_h_works_alone(problem, solver):
     assert_allclose(problem.fit(KHDA(solver=solver), source=None).decision_function(problem.X), expected, atol=1e-8)
 
 
+def test_the_common_space_holds_the_scores_of_h_star(problem):
+    model = problem.fit(KHDA(max_iter=30))
+    on_source, on_target = references.khda(problem.X, problem.y, problem.source, max_iter=30)["h_star"]
+    space = model._common_space(Domain(problem.X, problem.y), Domain(problem.source.X, problem.source.y))
+    assert_allclose(np.vstack(space), np.r_[on_target, on_source], atol=1e-8)
+
+
+def test_a_size_free_graph_weighs_what_it_does_at_the_reference_size():
+    problem = make_problem(classes=2, rows=2000, noise=1.2)
+    free = problem.fit(KHDA(laplacian="size_free", alignment=False), source=None)
+    scaled = problem.fit(KHDA(laplacian="scaled", alignment=False, rho=0.5), source=None)
+    assert_array_equal(free.expansion_.coefficients, scaled.expansion_.coefficients)
+
+
 def test_sigma_zero_is_the_limit(problem):
     scores = [problem.fit(KHDA(sigma=sigma, max_iter=1)).decision_function(problem.X) for sigma in (0, 1e-7)]
     assert_allclose(*scores, atol=0.02)
