@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from sshda import Source
+from sshda.base import HDAClassifier
 from sshda.datasets import Task as Split
 
 SOURCE_ROWS, UNLABELED_ROWS = 20, 70  # at most, per class
@@ -102,3 +103,11 @@ def synthetic(
 def accuracy(labels: np.ndarray, split: Split) -> float:
     """The percentage of unlabelled rows that `labels` gets right."""
     return 100 * float(np.mean((labels == split.truth)[split.y == -1]))
+
+
+def calibration_error(model: HDAClassifier, split: Split) -> float:
+    """The expected calibration error on the unlabelled rows, in ten equal bins of confidence."""
+    hidden = split.y == -1
+    confidence = model.predict_proba(split.X[hidden]).max(axis=1)
+    excess = confidence - (model.predict(split.X[hidden]) == split.truth[hidden])
+    return float(np.abs(np.bincount((10 * confidence).astype(int).clip(max=9), excess)).sum() / len(excess))

@@ -1,0 +1,52 @@
+"""KHDA beside the same model in NumPy, at the paper's sizes: `pytest bench/test_khda.py -s`."""
+
+from functools import cache
+from statistics import geometric_mean
+
+import numpy as np
+import pytest
+from scipy.linalg import blas, lapack
+
+from bench.measure import best_seconds
+from bench.numpy_khda import numpy_khda
+from bench.tasks import SIZES, synthetic
+from sshda import KHDA
+
+
+def floor(X, y, source):
+    """What no direct method avoids: a symmetric product for each domain, and one factorisation."""
+    blas.ssyrk(1, source.X.T, trans=1)
+    gram = blas.ssyrk(1, X.T, trans=1)
+    gram[np.diag_indices(len(X))] += 1
+    lapack.spotrf(gram, overwrite_a=True, clean=False)
+
+
+FITS = {
+    "sshda": lambda X, y, source: KHDA().fit(X, y, source=source).transduction_,
+    "numpy": numpy_khda,
+    "floor": floor,
+}
+
+
+@cache
+def task(size):
+    return synthetic(*SIZES[size])[:3]
+
+
+@pytest.mark.parametrize("name", FITS)
+@pytest.mark.parametrize("size", SIZES)
+def test_fit(benchmark, size, name):
+    benchmark.group = size
+    benchmark.pedantic(FITS[name], task(size), rounds=3, warmup_rounds=1)
+
+
+def test_targets():
+    ratios = []
+    for size in SIZES:
+        ours, peer, least = (best_seconds(lambda fit=fit, size=size: fit(*task(size))) for fit in FITS.values())
+        same = np.mean(FITS["sshda"](*task(size)) == numpy_khda(*task(size)))
+        ratios.append(peer / ours)
+        print(f"\n| {size} | {ours:.3f} | {peer:.3f} | {least:.3f} | {peer / ours:.1f}× | {same:.2%} |", end="")
+        assert same >= 0.99
+    assert min(ratios) >= 2
+    assert geometric_mean(ratios) >= 3
