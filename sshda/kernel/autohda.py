@@ -79,9 +79,8 @@ class AutoHDA(HDAClassifier):
 
     References
     ----------
-    The method is this library's own; docs/autohda.md describes and measures it. Its first round uses J. Calder, B. Cook,
-    M. Thorpe and D. Slepčev, "Poisson learning: graph based semi-supervised learning at very low label rates",
-    ICML 2020.
+    The method is this library's own; docs/autohda.md describes and measures it. Its first round is Poisson learning
+    (Calder, Cook, Thorpe and Slepčev, 2020).
 
     Examples
     --------
@@ -180,8 +179,9 @@ class AutoHDA(HDAClassifier):
         n, C = len(target.y), len(self.classes_)
         rows = min(n, size)
         landmarks = min(rows, MOST_LANDMARKS)
-        features = max([landmarks * _row_bytes(target.X), *(min(len(s.y), size) * _row_bytes(s.X) for s in sources)])
-        learning = 4 * features + 18 * landmarks**2 + rows * (24 * rank + 48 * C + 80 * graph.NEIGHBORS)
+        scaled = [(landmarks, target.X), *((min(len(each.y), size), each.X) for each in sources)]
+        features = max(5 * count * _row_bytes(X) + 64 * X.shape[1] for count, X in scaled)
+        learning = features + 18 * landmarks**2 + rows * (24 * rank + 48 * C + 80 * graph.NEIGHBORS)
         needed = learning + n * (28 * C + 32)
         budget = None if self.max_memory is None else min(parse_size(self.max_memory), resources.available_memory())
         advice = "Lower max_rows; or fit on some of the rows, and predict the rest in batches."

@@ -16,7 +16,7 @@ from sshda.pairwise import checked_median
 from sshda.validation import Domain, Floats, Matrix
 
 OVERSAMPLING = 16
-POWER_STEPS = 2
+POWER_STEPS = 3
 LEADING = 10  # components whose mean variance is the level above which the others are whitened
 WHITENING = 0.5
 RIDGE = 0.3  # of the labelled rows' variance in the kernel's space
@@ -59,7 +59,8 @@ def fit_embedding(landmarks: Domain, rank: int, rng: np.random.Generator, thread
     components = vectors / np.sqrt(values) / (values + values[:LEADING].mean()) ** WHITENING
     coefficients = np.hstack([components, ridge_coefficients(K, landmarks.y)])
     outputs = K @ coefficients
-    embedding = Embedding(scaling, KernelExpansion(rows, bandwidth, coefficients), outputs.mean(axis=0), len(values))
+    center = _center(outputs, landmarks.y, len(values))
+    embedding = Embedding(scaling, KernelExpansion(rows, bandwidth, coefficients), center, len(values))
     return embedding, embedding.split(outputs)
 
 
@@ -87,3 +88,18 @@ def ridge_coefficients(K: Floats, y: Codes) -> Floats:
     coefficients = np.zeros((len(K), indicators.shape[1]), np.float32)
     coefficients[labeled] = la.cho_solve(la.cho_factor(system.T, overwrite_a=True), doubly_centered(indicators))
     return coefficients
+
+
+def _center(outputs: Floats, y: Codes, rank: int) -> Floats:
+    """A point between the classes.
+
+    The mean of all rows is precise, but lies inside a dominant class, whose rows then point in all directions. The mean
+    of the labelled classes' means is noisy, and takes over as far as the gap between the two exceeds that noise.
+    """
+    indicators = one_hot(y, y.max() + 1)
+    weights = (indicators / indicators.sum(axis=0)).mean(axis=1).astype(np.float32)
+    mean = outputs.mean(axis=0)
+    gap = weights @ outputs - mean
+    leading = slice(min(rank, indicators.shape[1]))
+    noise = weights @ weights * outputs[:, leading].var(axis=0).sum()
+    return mean + float(np.clip(gap[leading] @ gap[leading] / noise - 0.5, 0, 1)) * gap

@@ -13,10 +13,10 @@ from sshda.kernel.auto.resemblance import pooling
 from sshda.labels import UNLABELED, Codes, one_hot
 from sshda.validation import Floats
 
-FIRST_SHARPNESS, LAST_SHARPNESS = 1.0, 4.0  # standard deviations of the scores
-VOTE_SHARE = 0.5
-SUPERVISION = 0.15
-LABEL_WEIGHT = 3.0
+FIRST_SHARPNESS, LAST_SHARPNESS = 1.0, 4.0  # about the standard deviation of a row's scores
+VOTE_SHARE = 0.5  # the class means have the rest
+SUPERVISION = 0.15  # the ridge regression's weight against the others' 1, times √(labels per class − 1)
+LABEL_WEIGHT = 3.0  # in a class mean, against an unlabelled row's 1
 METRIC_PERIOD = 3  # rounds
 METRIC_SHRINKAGE = 0.5
 MOST_OWN_WEIGHT = 0.95
@@ -24,7 +24,7 @@ MOST_OWN_WEIGHT = 0.95
 
 @dataclass(frozen=True)
 class Round:
-    """Scores are Z @ slopes + P @ votes + supervision × supervised + offsets, less each row's pull on its own class mean."""
+    """Its scores were Z @ slopes + P @ votes + supervision × supervised + offsets, but for leaving each row out."""
 
     memberships: Floats
     slopes: Floats
@@ -53,24 +53,20 @@ class Mixture:
         Z, memberships, votes = self.Z, self.indicators, self.potentials
         odds = SUPERVISION * float(np.median(self.indicators.sum(axis=0)) - 1) ** 0.5
         supervision = odds / _spread(self.supervised)
-        dual, squares = Z, np.einsum("ij,ij->i", Z, Z)
+        dual = Z
         for number, sharpness in enumerate(np.geomspace(LAST_SHARPNESS, FIRST_SHARPNESS, n_rounds)[::-1].tolist()):
             sizes = memberships.sum(axis=0)
             if number:
                 votes = memberships / np.sqrt(sizes)
             if number and number % METRIC_PERIOD == 0:
                 dual = Z @ self._precision(memberships)
-                squares = np.einsum("ij,ij->i", Z, dual)
             weights = memberships * self.row_weights
             weights /= weights.sum(axis=0)
             if covariance is not None:
                 pool = pooling(covariance, 1 - number / max(n_rounds - 1, 1))
                 weights, votes = weights @ pool, votes @ pool
 
-            slopes = dual.T @ weights
-            intercepts = -0.5 * np.einsum("ij,ij->j", slopes, Z.T @ weights)
-            closeness = Z @ slopes + intercepts - 0.5 * squares[:, None]
-            closeness /= self._others_share(weights) ** 2  # the distance to a mean that the row has left
+            closeness, slopes, intercepts = self.closeness(weights, dual)
             support = self.walk @ votes
             scale = sharpness / (1 + odds)
             by_means, by_votes = scale * (1 - VOTE_SHARE) / _spread(closeness), scale * VOTE_SHARE / _spread(support)
@@ -83,6 +79,19 @@ class Mixture:
                 memberships, by_means * slopes, by_votes * votes, scale * supervision, by_means * intercepts + offsets
             )
 
+    def closeness(self, weights: Floats, dual: Floats) -> tuple[Floats, Floats, Floats]:
+        """−½ the squared distance from each row to each mean; then its slopes and intercepts as a function of the row.
+
+        The means are `weights`ᵀZ, and `dual` is Z times the metric. An unlabelled row is left out of the means, or it
+        would confirm its own class: that stretches its distance from each by 1 / (1 − its weight there).
+        """
+        slopes = dual.T @ weights
+        intercepts = -0.5 * np.einsum("ij,ij->j", slopes, self.Z.T @ weights)
+        closeness = self.Z @ slopes + intercepts - 0.5 * np.einsum("ij,ij->i", self.Z, dual)[:, None]
+        others = 1 - np.minimum(weights, MOST_OWN_WEIGHT)
+        others[self.labeled] = 1
+        return closeness / others**2, slopes, intercepts
+
     def means(self, memberships: Floats) -> Floats:
         return memberships.T @ self.Z / memberships.sum(axis=0)[:, None]
 
@@ -92,11 +101,6 @@ class Mixture:
         within = self.scatter - (means.T * memberships.sum(axis=0)) @ means
         ridge = METRIC_SHRINKAGE * max(within.trace(), 1e-3 * self.scatter.trace(), 1e-9) / len(within)
         return np.linalg.inv(within / ridge + np.eye(len(within))).astype(np.float32)
-
-    def _others_share(self, weights: Floats) -> Floats:
-        share = 1 - np.minimum(weights, MOST_OWN_WEIGHT)
-        share[self.labeled] = 1
-        return share
 
     def _offsets(self, scores: Floats, sizes: Floats) -> Floats:
         if self.class_prior is None:

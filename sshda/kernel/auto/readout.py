@@ -14,7 +14,7 @@ from sshda.validation import Floats
 
 @dataclass(eq=False)
 class Readout:
-    """Class scores z @ slopes + supervision × supervised, plus the average of `votes` over the `anchors` nearest to z."""
+    """Class scores: z @ slopes + supervision × supervised + the average of `votes` over the nearest `anchors`."""
 
     anchors: Floats
     slopes: Floats
