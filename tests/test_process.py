@@ -30,8 +30,9 @@ def test_every_instruction_set_gives_the_same_labels():
     code = """
 import json, sshda, sshda._native, problems
 problem = problems.make_problem(classes=7, rows=90, width=50, noise=1.1)
-fits = [problem.fit(sshda.KHDA(solver=solver), X=problem.X.astype(kind)) for solver in ("cholesky", "cg", "nystrom") for kind in "fd"]
-print(json.dumps([sshda._native.ISA, [fit.transduction_.tolist() for fit in fits]]))
+models = [sshda.KHDA(solver=solver) for solver in ("cholesky", "cg", "nystrom")]
+labels = [problem.fit(model, X=problem.X.astype(kind)).transduction_.tolist() for model in models for kind in "fd"]
+print(json.dumps([sshda._native.ISA, labels]))
 """
     results = [run(code, SSHDA_ISA=isa) for isa in AVAILABLE]
     assert results == [[isa, results[0][1]] for isa in AVAILABLE]

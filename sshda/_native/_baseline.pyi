@@ -58,7 +58,7 @@ class _Penalty:
 class _Labeling:
     """(BK + σI)⁻¹ applied to the class indicators of `labels`."""
 
-    labels: _Ids
+    labels: NDArray[np.int64]
     def as_source(self) -> SourceTerms: ...
     def aligned_scores(self, target_means: _Floats, rho: float, /) -> _Floats: ...
 

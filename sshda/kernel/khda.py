@@ -124,6 +124,9 @@ class KHDA(HDAClassifier):
     _needs_every_class_in_source = False
     _common_space_is_scores = True
 
+    source_solver_: str | None
+    history_: dict[str, list[float]]
+
     def __init__(
         self,
         *,
@@ -178,7 +181,7 @@ class KHDA(HDAClassifier):
         )
 
         tol, final_tol = self._tolerances(target)
-        self.history_: dict[str, list[float]] = {"changed": [], "steps": [], "residual": []}
+        self.history_ = {"changed": [], "steps": [], "residual": []}
         for _ in stages:
             changed = rounds.advance(tol)
             self.history_["changed"].append(changed)
