@@ -67,8 +67,9 @@ def measured(tasks: list[Task], setting: str, seeds: int, measure: Callable) -> 
 
 def by_task(title: str, tasks: list[Task], names: list[str], figures: np.ndarray) -> Table:
     yield [title, *names]
+    digits = [3 if "error" in name else 2 if "trust" in name else 1 for name in names]
     for name, column in zip([*(task.name for task in tasks), "mean"], [*figures.T, figures.mean(axis=1)], strict=True):
-        yield [name, *(f"{figure:.{2 if abs(figures[i]).max() < 1 else 1}f}" for i, figure in enumerate(column))]
+        yield [name, *(f"{figure:.{count}f}" for figure, count in zip(column, digits, strict=True))]
 
 
 def accuracies(tasks: list[Task], options: argparse.Namespace) -> Table:

@@ -142,7 +142,7 @@ class AutoHDA(HDAClassifier):
 
         self.history_: dict[str, list[float]] = {"changed": [], "confidence": []}
         last = self._anneal(mixture, None)
-        self.source_trust_ = np.zeros(len(sources))
+        self.source_trust_: Floats = np.zeros(len(sources))
         if sources:
             told = [source_resemblance(_subset(each, sample_rows(each.y, size, rng)), C) for each in sources]
             self.source_trust_ = estimate_trust(resemblance(mixture.means(last.memberships)), told)

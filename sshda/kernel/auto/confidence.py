@@ -6,26 +6,28 @@ from scipy.optimize import brentq
 from sshda.kernel.auto.mixture import Mixture, Round
 from sshda.validation import Floats
 
-ERRORS_PER_DISAGREEMENT = 1.7
-DECISIVE_LABELS = 200  # at which the labelled rows' own evidence counts for half
+ERRORS_PER_DOUBT, ERRORS_PER_DISAGREEMENT = 3.0, 0.6  # fitted on real and synthetic tasks
+DECISIVE_LABELS = 100  # at which the labelled rows' own evidence counts for half
 TEMPERATURES = 0.5, 50.0
 MOST_ROWS = 2000
 
 
 def expected_error(scores: Floats, mixture: Mixture, last: Round) -> float:
-    """A rough error rate of the mixture's rows' `scores`, from two signs.
+    """A rough error rate for `scores`, which are those of the mixture's rows.
 
-    With few labels: how often Poisson learning, which never saw a pseudo-label, disagrees. Where classes are clear the
-    two agree, and some errors they share. With many: how often a labelled row's neighbours would mislabel it.
+    With few labels, it rests on the doubt left in the last round, and on how often Poisson learning, which never saw a
+    pseudo-label, disagrees. With many, it is how often a labelled row's neighbours would mislabel it.
     """
-    labeled, unlabeled = mixture.labeled, mixture.unlabeled
+    labeled, unlabeled, C = mixture.labeled, mixture.unlabeled, scores.shape[1]
     by_neighbors = (mixture.walk @ last.memberships)[labeled].argmax(axis=1)
-    missed = float(np.mean(by_neighbors != mixture.indicators[labeled].argmax(axis=1)))
-    disagrees = ((mixture.walk @ mixture.potentials).argmax(axis=1) != scores.argmax(axis=1))[unlabeled]
-    spare_labels = len(labeled) - scores.shape[1]
-    share = spare_labels / (spare_labels + min(DECISIVE_LABELS, len(disagrees))) if len(disagrees) else 1.0
-    error = share * missed + (1 - share) * ERRORS_PER_DISAGREEMENT * disagrees.sum() / max(len(disagrees), 1)
-    return float(np.clip(error, 1 / (len(scores) + 2), 0.9 * (1 - 1 / scores.shape[1])))
+    error = np.mean(by_neighbors != mixture.indicators[labeled].argmax(axis=1))
+    if unlabeled.any():
+        doubts = 1 - last.memberships.max(axis=1)
+        disagrees = (mixture.walk @ mixture.potentials).argmax(axis=1) != scores.argmax(axis=1)
+        guess = np.mean((ERRORS_PER_DOUBT * doubts + ERRORS_PER_DISAGREEMENT * disagrees)[unlabeled])
+        decisive = min(DECISIVE_LABELS, unlabeled.sum())
+        error = np.average([error, guess], weights=[len(labeled) - C, decisive])
+    return float(np.clip(error, 1 / (len(scores) + 2), 0.9 * (1 - 1 / C)))
 
 
 def matching_temperature(scores: Floats, error: float) -> float:

@@ -12,6 +12,7 @@ RANK_DECAY = 0.75
 SMOOTHING_STEPS = 3
 OWN_SHARE = 0.5  # of a row's smoothed coordinates
 POISSON_STEPS = 10
+POISSON_REACH = 50  # the rows per label that those steps cover; more rows get more steps
 
 
 def averaging(neighbors: NDArray[np.integer], n_columns: int) -> sp.csr_array:
@@ -43,6 +44,7 @@ def poisson_potentials(indicators: Floats, walk: sp.csr_array) -> Floats:
     sources = indicators / indicators.sum(axis=0)
     sources -= sources.mean(axis=1, keepdims=True)
     potentials = sources
-    for _ in range(POISSON_STEPS):
+    rows_per_label = len(indicators) / float(indicators.sum())
+    for _ in range(round(POISSON_STEPS * max(1, rows_per_label / POISSON_REACH) ** 0.5)):
         potentials = sources + walk @ potentials
     return potentials
