@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sshda._lazy import exports
 
 if TYPE_CHECKING:
+    from sshda.study.ablation import ablations
     from sshda.study.comparison import Comparison
     from sshda.study.discrepancies import (
         class_alignment,
@@ -42,6 +43,7 @@ __all__ = [
     "Task",
     "TransferDisplay",
     "TransferReport",
+    "ablations",
     "class_alignment",
     "combined_risk",
     "common_space",
@@ -54,6 +56,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "ablation": "ablations",
     "comparison": "Comparison",
     "discrepancies": "class_alignment combined_risk disparity_distance mmd projected_mmd target_alignment "
     "transfer_error_rate",

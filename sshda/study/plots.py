@@ -1,7 +1,7 @@
 """Plots, in the manner of scikit-learn's displays. matplotlib is imported only to draw."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -135,32 +135,28 @@ class TransferDisplay(Display):
 class ConvergenceDisplay(Display):
     """What a loop recorded in each round: `ConvergenceDisplay.from_estimator(model)`."""
 
-    def __init__(self, history: Mapping[str, Sequence[float]], name: str = "") -> None:
-        self.history, self.name = history, name
+    def __init__(self, values: Sequence[float], quantity: str, method: str) -> None:
+        self.values, self.quantity, self.method = values, quantity, method
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, keys: Sequence[str] | None = None, ax: Any = None) -> "Display":
-        """Draw the entries `keys` of a fitted model's `history_`; by default, all."""
+    def from_estimator(cls, estimator: Any, quantity: str | None = None, *, ax: Any = None) -> "ConvergenceDisplay":
+        """Draw one entry of a fitted model's `history_`; by default, the first."""
         name = type(estimator).__name__
-        if not hasattr(estimator, "history_"):
+        if not (history := getattr(estimator, "history_", None)):
             raise ValueError(f"This {name} has no history_: it is not fitted, or its method has no loop.")
-        history = estimator.history_
-        if unknown := [key for key in keys or () if key not in history]:
-            raise ValueError(f"The history_ of {name} has {list(history)}, and not {unknown[0]!r}.")
-        return cls({key: history[key] for key in keys or history}, name).plot(ax)
+        quantity = quantity or next(iter(history))
+        if quantity not in history:
+            raise ValueError(f"The history_ of {name} has {list(history)}, and not {quantity!r}.")
+        return cls(history[quantity], quantity, name).plot(ax)
 
     def _draw(self, ax: Any) -> None:
-        lines = {
-            key: ax.plot(np.arange(1, len(values) + 1), values, marker="o" if len(values) <= 30 else None)[0]
-            for key, values in self.history.items()
-        }
-        heights = [height for values in self.history.values() if (height := np.abs(values).max(initial=0)) > 0]
-        if heights and max(heights) > 50 * min(heights):
-            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(min(heights))))
+        values = np.asarray(self.values)
+        ax.plot(np.arange(1, len(values) + 1), values, marker="o" if len(values) <= 30 else None)
+        if len(values) and 0 < 100 * values.min() < values.max():
+            ax.set_yscale("log")
         ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-        ax.set(xlabel="round", title=_literal(f"Convergence of {self.name}" if self.name else "Convergence"))
+        ax.set(xlabel="round", ylabel=_literal(self.quantity), title=_literal(f"Convergence of {self.method}"))
         ax.grid(axis="y", alpha=0.25)
-        _legend(ax, lines)
 
 
 class CommonSpaceDisplay(Display):
@@ -172,7 +168,7 @@ class CommonSpaceDisplay(Display):
         self.space = space
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, source: Source, ax: Any = None) -> "Display":
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, source: Source, ax: Any = None) -> "CommonSpaceDisplay":
         """Draw a fitted model's space, given the arguments that it was fitted on."""
         return cls(common_space(estimator, X, y, source=source)).plot(ax)
 

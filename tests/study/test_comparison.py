@@ -16,7 +16,7 @@ from study.toys import Spy, Trusting
 from sshda import KHDA, Source, compare
 from sshda.baselines import SVMt
 from sshda.model_selection import LabeledKFold
-from sshda.study import TargetOnly, Task
+from sshda.study import TargetOnly, Task, ablations
 from sshda.study.methods import METHODS, make_method
 
 from problems import make_problem
@@ -91,6 +91,18 @@ def test_a_sweep_changes_one_parameter_at_a_time_where_it_exists(problem):
     result = run(problem, sweep={"rho": np.array([0.1, 10]), "svmt.C": [0.01]})
     assert result.methods == ["KHDA", "SVMt", "KHDA, rho=0.1", "KHDA, rho=10.0", "SVMt, C=0.01"]
     assert result.accuracy("KHDA, rho=10.0") == run(problem, methods=KHDA(rho=10)).accuracy("khda")
+
+
+def test_table_6_is_one_call(problem):
+    methods = ablations(KHDA(max_iter=3))
+    result = run(problem, methods=methods, trials=2)
+    assert (len(result.methods), result.failures) == (11, [])
+    assert {each.max_iter for each in methods.values()} == {3}
+    assert result.accuracy("h alone") == run(problem, methods={"h": TargetOnly(methods["KHDA"])}, trials=2).accuracy(
+        "h"
+    )
+    with pytest.raises(ValueError, match="not of SVMt"):
+        ablations("svmt")
 
 
 def test_variants_of_one_method_get_distinct_names(problem, spy):

@@ -67,7 +67,9 @@ def test_the_report_shows_each_control(ax):
 def test_convergence_draws_the_history(problem, ax):
     model = problem.fit(KHDA())
     study.ConvergenceDisplay.from_estimator(model, ax=ax)
-    assert [list(line.get_ydata()) for line in ax.lines] == [list(values) for values in model.history_.values()]
+    assert [list(line.get_ydata()) for line in ax.lines] == [model.history_["changed"]]
+    with pytest.raises(ValueError, match="not 'loss'"):
+        study.ConvergenceDisplay.from_estimator(model, "loss")
     with pytest.raises(ValueError, match="no history_"):
         study.ConvergenceDisplay.from_estimator(KHDA())
 
