@@ -15,6 +15,8 @@ def svm_scores(target: Domain, n_classes: int, threads: int) -> Floats:
     """Every row's scores from `LinearSVC()` on the labelled rows, in units of the root-mean-square row length."""
     X, labeled = target.X, np.flatnonzero(target.labeled)
     unit = _rms_length(X)
+    if sp.issparse(X):  # the weights are dense, but zero in the columns that no labelled row uses
+        X = X[:, np.union1d(X[labeled].indices, 0)]
     weights, intercepts = _linear_svm(X[labeled].astype(np.float64) / unit, target.y[labeled], n_classes, threads)
     weights = (weights / unit).astype(X.dtype, order="C")
     return (X @ weights if sp.issparse(X) else typed(X.dtype).product(X, weights, threads)) + intercepts.astype(X.dtype)

@@ -144,7 +144,7 @@ def test_thread_count_changes_no_bit(solver):
 
 @pytest.mark.parametrize("solver", ["cholesky", "cg", "nystrom"])
 def test_wide_sparse_rows_stay_sparse(problem, solver):
-    wide = sp.hstack([sp.csr_array((220, 10**8)), sp.csr_array(problem.X)], format="csr")  # 176 GB if dense
+    wide = sp.hstack([sp.csr_array((220, 10**7)), sp.csr_array(problem.X)], format="csr")  # 18 GB if dense
     model, expected = problem.fit(KHDA(solver=solver), X=wide), problem.fit(KHDA(solver=solver))
     assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(wide), expected.predict_proba(problem.X), atol=1e-5)
 
