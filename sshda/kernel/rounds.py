@@ -11,7 +11,7 @@ from sshda.validation import Floats
 
 
 class Rounds:
-    """The state of Algorithm 1: the pseudo-labels of the combined classifier and of h*, and the solutions for them."""
+    """The state of Algorithm 1. After each round, `classifiers` and their `scores` hold those that `names` lists."""
 
     def __init__(
         self, system: System, source: "core.SourceTerms | None", rho: float, names: list[str], first_scores: Floats
@@ -19,43 +19,55 @@ class Rounds:
         self._system, self._source, self._rho, self._names = system, source, rho, names
         self._unlabeled = ~system.domain.labeled
         self._labels = self._pseudo_labels(first_scores)
-        self._solved: dict[str, core._Labeling] = {}
+        self._solved: dict[str, core._Labeling] = {}  # the pseudo-labels behind each classifier
         self.is_fixed = False
 
     def advance(self, tol: float) -> int:
         """Run one round, and return how many pseudo-labels it changed."""
         if not self._solved:
-            labeled, first = self._system.solve([self._system.domain.y, self._labels], [None, None], tol)
-            self._solved = {"labeled": labeled, "h": first, "h_tilde": first}
+            self._labeled, first = self._system.solve([self._system.domain.y, self._labels], [None, None], tol)
+            self._solved = {"h": first, "h_tilde": first}
+        known = list(self._solved.values())
         self.classifiers: dict[str, core._Classifier] = {}
         self.scores: dict[str, Floats] = {}
         wanted = {"h": self._labels}
         if self._source is not None:
             self._solved["h_star"] = self._solved["h_tilde"]
             wanted["h_tilde"] = self._pseudo_labels(self._evaluate("h_star"))
-        changed = {name: labels for name, labels in wanted.items() if (labels != self._solved[name].labels).any()}
-        self._solve(changed, tol)
+        self._solve_from_nearest(wanted, known, tol)
         labels = self._pseudo_labels(self._combine())
-        count = int(np.count_nonzero(labels != self._labels))
-        self._labels, self.is_fixed = labels, count == 0 and "h_tilde" not in changed
-        return count
+        changed, self._labels = int(np.count_nonzero(labels != self._labels)), labels
+        star_is_fixed = self._source is None or np.array_equal(wanted["h_tilde"], self._solved["h_star"].labels)
+        self.is_fixed = changed == 0 and star_is_fixed
+        return changed
 
     def refine(self, tol: float) -> None:
         """Solve the last round's systems more exactly."""
-        self._solve({name: self._solved[name].labels for name in ["labeled", *self._names]}, tol)
+        starts = [self._labeled, *(self._solved[name] for name in self._names)]
+        self._labeled, *solutions = self._system.solve([each.labels for each in starts], starts, tol)
+        self._solved.update(zip(self._names, solutions, strict=True))
         self.scores = {}
         self._combine()
 
-    def _solve(self, labels: dict[str, Codes], tol: float) -> None:
-        if labels:
-            solutions = self._system.solve(list(labels.values()), [self._solved[name] for name in labels], tol)
-            self._solved.update(zip(labels, solutions, strict=True))
+    def _solve_from_nearest(self, wanted: dict[str, Codes], known: list["core._Labeling"], tol: float) -> None:
+        """Labels often return to what they were two rounds ago, and then there is nothing to solve."""
+        changed = []
+        for name, labels in wanted.items():
+            differences = [np.count_nonzero(each.labels != labels) for each in known]
+            self._solved[name] = known[differences.index(min(differences))]
+            if min(differences):
+                changed.append(name)
+        if changed:
+            solutions = self._system.solve([wanted[n] for n in changed], [self._solved[n] for n in changed], tol)
+            self._solved.update(zip(changed, solutions, strict=True))
 
     def _evaluate(self, name: str) -> Floats:
         if name not in self.scores:
             source = self._source if name == "h_star" else None
-            classifier = self._system.native.Classifier(self._solved["labeled"], self._solved[name], source, self._rho)
-            self.classifiers[name], self.scores[name] = classifier, classifier.scores(self._system.settings.threads)
+            self.classifiers[name] = self._system.native.Classifier(
+                self._labeled, self._solved[name], source, self._rho
+            )
+            self.scores[name] = self.classifiers[name].scores(self._system.settings.threads)
         return self.scores[name]
 
     def _combine(self) -> Floats:
