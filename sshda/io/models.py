@@ -3,6 +3,7 @@
 import json
 import os
 from functools import cache
+from pathlib import PurePath
 from typing import Any
 from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
@@ -69,7 +70,7 @@ def save(model: HDAClassifier, path: FilePath) -> None:
         "format": FORMAT,
         "version": VERSION,
         "method": method,
-        "parameters": plain(model.get_params(deep=False)),
+        "parameters": plain(_parameters(model)),
         "fitted": plain({name: value for name, value in vars(model).items() if _is_fitted_name(model, name)}),
     }
     with atomic_write(path, binary=True) as file, ZipFile(file, "w") as archive:
@@ -136,6 +137,14 @@ def _restore(archive: ZipFile, size: int) -> HDAClassifier:
     vars(model).update(fitted)
     check_model(model)
     return model
+
+
+def _parameters(model: HDAClassifier) -> dict[str, Any]:
+    """A path or a torch device is kept as the string that means the same."""
+    return {
+        name: str(value) if name == "device" or isinstance(value, PurePath) else value
+        for name, value in model.get_params(deep=False).items()
+    }
 
 
 def _is_fitted_name(model: HDAClassifier, name: str) -> bool:

@@ -18,6 +18,8 @@ from sshda.io.matrices import compressed
 RECORDS = {
     "BestOfClass": "sshda.baselines.nn1",
     "Embedding": "sshda.kernel.auto.embedding",
+    "Encoder": "sshda.neural._layers",
+    "InputScaling": "sshda.neural._inputs",
     "KernelExpansion": "sshda.kernel.expansion",
     "Prototypes": "sshda.baselines._prototypes",
     "Readout": "sshda.kernel.auto.readout",

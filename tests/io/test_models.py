@@ -75,6 +75,16 @@ def test_files_of_version_1_still_load(method):
     assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], atol=1e-4)
 
 
+@pytest.mark.parametrize("method", NEURAL)
+def test_a_model_that_names_an_absent_gpu_predicts_on_the_cpu(tmp_path, method):
+    torch = pytest.importorskip("torch")
+    model = load(SAMPLES / f"{method}.sshda")
+    expected = model.predict_proba(np.eye(5))
+    save(model.set_params(device=torch.device("cuda:99")), tmp_path / "model")
+    assert load(tmp_path / "model").device == "cuda:99"
+    assert_array_equal(load(tmp_path / "model").predict_proba(np.eye(5)), expected)
+
+
 def test_names_of_features_and_classes(tmp_path):
     names, frame = np.array(["ü", "01", "=a", None], object), pd.DataFrame(PROBLEM.X).add_prefix("x")
     model = KHDA().fit(frame, names[PROBLEM.y], source=Source(PROBLEM.source.X, names[PROBLEM.source.y]))
