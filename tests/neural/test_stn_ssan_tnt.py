@@ -1,0 +1,166 @@
+"""STN, SSAN and TNT: the contract, and the invariants of each objective."""
+
+import numpy as np
+import pytest
+import torch
+from neural_tools import untrained
+from numpy.testing import assert_allclose, assert_array_equal
+from torch.testing import assert_close
+
+from sshda.neural import ssan, tnt
+from sshda.neural.ops import class_sums
+from sshda.neural.ssan import SSAN
+from sshda.neural.stn import STN
+from sshda.neural.tnt import TNT
+
+from contract import Contract
+from problems import make_problem
+
+SMALL = {"n_components": 8, "hidden_width": 16, "device": "cpu"}
+
+
+class TestSTN(Contract):
+    estimator = STN(max_iter=40, learning_rate=0.02, **SMALL)
+
+
+class TestSSAN(Contract):
+    estimator = SSAN(max_iter=40, **SMALL)
+
+
+class TestTNT(Contract):
+    estimator = TNT(n_trees=5, depth=3, source_epochs=5, max_iter=12, learning_rate=0.03, device="cpu")
+
+
+def in_float64(model):
+    network, *batches = untrained(model, make_problem())
+    return network.double(), *(batch._replace(x=batch.x.double()) for batch in batches)
+
+
+def slope_and_gradient(function, parameter, step=1e-7):
+    """Along a seeded direction, by central differences and by autograd."""
+    direction = torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    gradient = (torch.autograd.grad(function(), parameter)[0] * direction).sum()
+    values = []
+    with torch.no_grad():
+        for move in (step, -2 * step, step):
+            parameter += move * direction
+            values.append(function())
+    return (values[0] - values[1]) / (2 * step), gradient
+
+
+@pytest.mark.parametrize("model", [STN(beta=0, max_iter=5, **SMALL), SSAN(beta=0, gamma=0, max_iter=5, **SMALL)])
+def test_without_alignment_unlabelled_rows_play_no_part(model):
+    problem = make_problem()
+    expected = problem.fit(model).transform(problem.X)
+    assert_allclose(np.linalg.norm(expected, axis=1), 1, rtol=1e-5)
+    problem.fit(model, X=np.where(problem.y[:, None] < 0, 1.0, problem.X))
+    assert_array_equal(model.transform(problem.X), expected)
+
+
+@pytest.mark.parametrize("elapsed", [0.0, 0.4, 1.0])
+def test_stn_is_its_definition_with_gradients_through_the_soft_labels(elapsed):
+    network, source, target = in_float64(STN(beta=1, **SMALL))
+    zs, zt = network.source(source.x), network.target(target.x)
+    zl, zu, weights = zt[:9], zt[9:], elapsed * network.logits(zt[9:]).softmax(dim=1)
+    expected = (zs.mean(0) - zt.mean(0)).square().sum()
+    for c in range(3):
+        mean = (zl[target.y == c].sum(0) + weights[:, c] @ zu) / (3 + weights[:, c].sum())
+        expected = expected + (zs[source.y == c].mean(0) - mean).square().sum()
+
+    def terms():
+        return network(source, target, torch.tensor(elapsed, dtype=torch.float64))
+
+    assert_close(terms()["alignment"], expected)
+    assert 0 <= expected <= 4 + 4 * 3
+    assert terms()["risk"].item() == pytest.approx(np.log(3), abs=0.02)
+    for parameter in (network.head.weight, network.target.first.weight):
+        assert_close(*slope_and_gradient(lambda: terms()["alignment"], parameter), rtol=1e-4, atol=1e-7)
+
+
+def test_stn_starts_from_a_truncated_normal_of_the_authors_widths():
+    network, _, _ = untrained(STN(), make_problem())
+    assert network.target.first.weight.shape == (10, 133)
+    assert all(0.005 < parameter.abs().max() <= 0.02 for parameter in network.target.parameters())
+
+
+def test_ssan_centroid_loss_is_the_sum_of_three_distances():
+    generator = torch.Generator().manual_seed(0)
+    (a, a_labels), (b, b_labels) = ((torch.randn(n, 4, generator=generator), torch.arange(n) % 3) for n in (7, 20))
+    expected = 0
+    for c in range(3):
+        s, t = a[a_labels == c], b[b_labels == c]
+        expected += torch.pdist(torch.stack([s.mean(0), t.mean(0), torch.cat([s, t]).mean(0)])).square().sum()
+    assert_close(ssan._centroid_loss(class_sums(a, a_labels, 3), class_sums(b, b_labels, 3)), expected)
+
+
+def test_ssan_accepts_a_row_only_if_both_labellers_agree():
+    table = class_sums(torch.tensor([[9.0, 0], [0, 1]]), torch.arange(2), 2)
+    z, logits = torch.tensor([[1.0, 0], [1, 0], [0.6, 0.8]]), torch.tensor([[1.0, 0], [0, 1], [0, 1]])
+    assert ssan._agreed_labels(z, logits, table).tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize("elapsed", [0.0, 0.3])
+def test_ssan_reverses_only_the_domain_gradient_of_the_encoders(elapsed):
+    network, source, target = in_float64(SSAN(alpha=0.5, gamma=1, **SMALL))
+    terms = network(source, target, torch.tensor(elapsed))
+    assert terms["domain"].item() == pytest.approx(np.log(2), abs=0.02)
+    assert terms["soft_risk"].item() == pytest.approx(0.5 * 3 * np.log(3), abs=0.02)  # each q sums to 1
+    for name, parameter, factor in [
+        ("domain", network.target.first.weight, 1 - 2 / (1 + np.exp(-10 * elapsed))),
+        ("domain", network.discriminator.weight, 1),
+        ("soft_risk", network.source.first.weight, 1),
+        ("centroids", network.target.first.weight, 1),
+    ]:
+        term = lambda name=name: network(source, target, torch.tensor(elapsed))[name]  # noqa: E731
+        slope, gradient = slope_and_gradient(term, parameter)
+        assert_close(gradient, factor * slope, rtol=1e-3, atol=1e-8)
+
+
+@pytest.fixture
+def forest():
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        return (
+            tnt._Forest(7, 3, 4).double(),
+            (0.3 * torch.randn(24, 100).double()).requires_grad_(),
+            torch.arange(24) % 4,
+        )
+
+
+def test_tnt_leaves_multiply_the_branches_on_their_path(forest):
+    forest, z, _ = forest
+    left = (5 * (forest.splits[2] @ z[0, forest.blocks[2]] + forest.offsets[2, :, 0])).sigmoid()
+    assert_close(forest(z)[2, 0b101, 0], (1 - left[0]) * left[2] * (1 - left[4]))
+    assert_close(forest(z).sum(dim=1), torch.ones(7, 24).double())
+    assert forest.blocks[:5].flatten().sort().values.tolist() == list(range(100))
+
+
+def test_tnt_leaf_updates_never_raise_the_loss_and_gradients_are_right(forest):
+    forest, z, y = forest
+    assert torch.autograd.grad(forest.prediction_loss(forest(z), y), z)[0].abs().max() < 1e-9  # leaves are uniform
+    reach, losses = forest(z).detach(), []
+    for _ in range(4):
+        losses.append(forest.prediction_loss(reach, y))
+        forest.leaves = forest.estimate_leaves(reach, y, smoothing=0)
+    assert losses == sorted(losses, reverse=True)
+    assert_close(forest.predict(reach).sum(dim=1), torch.ones(24).double())
+    assert_close(*slope_and_gradient(lambda: forest.prediction_loss(forest(z), y), z), rtol=1e-4, atol=0)
+
+
+def test_tnt_embedding_loss_spans_minus_c_to_minus_one_with_the_mean_held():
+    same = torch.tensor([[0.2, 0.8]] * 4, requires_grad=True)
+    assert tnt._embedding_loss(same).item() == pytest.approx(-1)
+    assert tnt._embedding_loss(torch.eye(3)).item() == pytest.approx(-3)
+    assert_close(torch.autograd.grad(tnt._embedding_loss(same), same)[0], torch.full((4, 2), -2 / 4))
+
+
+def test_tnt_target_stage_leaves_the_forest_and_predicts_as_it_trained():
+    problem, model = make_problem(), TNT(n_trees=5, depth=3, source_epochs=2, max_iter=3, device="cpu")
+    forest, (weight, bias) = problem.fit(model).forest_, model.layer_
+    trained = tnt._Forest(5, 3, 3).requires_grad_(False)
+    trained.load_state_dict({name: torch.tensor(values) for name, values in forest.items()})
+    z = np.tanh(problem.X / np.linalg.norm(problem.X, axis=1, keepdims=True) @ weight + bias)
+    assert_allclose(np.exp(model.decision_function(problem.X)), trained.predict(trained(torch.tensor(z).float())), 1e-3)
+    problem.fit(model.set_params(ramp=True))
+    assert all(np.array_equal(forest[name], model.forest_[name]) for name in forest)
+    assert not np.array_equal(weight, model.layer_[0])
