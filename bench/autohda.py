@@ -44,7 +44,6 @@ ABLATIONS = {
     "ridge regression": partial(patch.object, mixture, "SUPERVISION", 0),
     "Poisson start": partial(patch.object, graph, "POISSON_STEPS", 0),
     "annealing": partial(patch.object, mixture, "FIRST_SHARPNESS", mixture.LAST_SHARPNESS),
-    "leaving the row out": partial(patch.object, mixture, "MOST_OWN_WEIGHT", 0),
     "learnt metric": partial(patch.object, mixture, "METRIC_PERIOD", 10**6),
     "size offsets": partial(patch.multiple, proportions, EVEN_EXPONENT=0, UNEVEN_EXPONENT=0),
     "source": partial(patch, "sshda.kernel.autohda.estimate_trust", lambda *_: np.zeros(1)),

@@ -33,11 +33,12 @@ class AutoHDA(HDAClassifier):
     Features are scaled by their kind and reduced to kernel principal components z, which are smoothed over a neighbour
     graph P. Each round then gives every unlabelled row the class memberships
 
-        qᵢ = softmax(−a ‖zᵢ − m_c‖² + b (Pq)ᵢ_c + offset_c),
+        q[i, c] ∝ exp(−α ‖z[i] − μ[c]‖² + β (Pq)[i, c] / √size[c] + γ ridge[i, c] + η log size[c]),
 
-    where the means m leave row i out, the metric is learnt from the scatter within classes, a and b grow from round to
-    round, and the offsets follow the estimated class sizes. A source says which classes resemble each other. If its
-    resemblances agree with those that the rounds found, they are run again with these as the prior covariance of m.
+    where μ are the class means, the metric is learnt from the scatter within classes, and ridge is kernel ridge
+    regression on the labelled rows alone. α, β and γ grow from round to round, and η with the evidence that the classes
+    differ in size. A source says which classes resemble each other. If its resemblances agree with those that the
+    rounds found, the rounds are run again with them as the prior covariance of μ. That takes four or more classes.
 
     With n rows of d features, s = min(n, `max_rows`) and m = min(s, 2048), a fit takes O(n(md + s)) time, and
     O(m(m + d) + nC) memory for C classes.

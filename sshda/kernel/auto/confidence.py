@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from sshda.kernel.auto.mixture import Mixture, Round
 from sshda.validation import Floats
 
-ERRORS_PER_DOUBT, ERRORS_PER_DISAGREEMENT = 3.0, 0.6  # fitted on real and synthetic tasks
+ERRORS_PER_DOUBT, ERRORS_PER_DISAGREEMENT = 4.5, 0.6  # fitted on real and synthetic tasks
 DECISIVE_LABELS = 100  # at which the labelled rows' own evidence counts for half
 TEMPERATURES = 0.5, 50.0
 MOST_ROWS = 2000
@@ -19,15 +19,17 @@ def expected_error(scores: Floats, mixture: Mixture, last: Round) -> float:
     pseudo-label, disagrees. With many, it is how often a labelled row's neighbours would mislabel it.
     """
     labeled, unlabeled, C = mixture.labeled, mixture.unlabeled, scores.shape[1]
+    chance = 1 - 1 / C
     by_neighbors = (mixture.walk @ last.memberships)[labeled].argmax(axis=1)
     error = np.mean(by_neighbors != mixture.indicators[labeled].argmax(axis=1))
     if unlabeled.any():
         doubts = 1 - last.memberships.max(axis=1)
         disagrees = (mixture.walk @ mixture.potentials).argmax(axis=1) != scores.argmax(axis=1)
-        guess = np.mean((ERRORS_PER_DOUBT * doubts + ERRORS_PER_DISAGREEMENT * disagrees)[unlabeled])
+        signs = np.mean((ERRORS_PER_DOUBT * doubts + ERRORS_PER_DISAGREEMENT * disagrees)[unlabeled])
+        guess = chance * -np.expm1(-signs / chance)  # no error rate is expected above that of guessing
         decisive = min(DECISIVE_LABELS, unlabeled.sum())
         error = np.average([error, guess], weights=[len(labeled) - C, decisive])
-    return float(np.clip(error, 1 / (len(scores) + 2), 0.9 * (1 - 1 / C)))
+    return float(np.clip(error, 1 / (len(scores) + 2), 0.9 * chance))
 
 
 def matching_temperature(scores: Floats, error: float) -> float:

@@ -19,12 +19,11 @@ SUPERVISION = 0.15  # the ridge regression's weight against the others' 1, times
 LABEL_WEIGHT = 3.0  # in a class mean, against an unlabelled row's 1
 METRIC_PERIOD = 3  # rounds
 METRIC_SHRINKAGE = 0.5
-MOST_OWN_WEIGHT = 0.95
 
 
 @dataclass(frozen=True)
 class Round:
-    """Its scores were Z @ slopes + P @ votes + supervision × supervised + offsets, but for leaving each row out."""
+    """The unlabelled rows' memberships are softmax(Z @ slopes + P @ votes + supervision × supervised + offsets)."""
 
     memberships: Floats
     slopes: Floats
@@ -51,49 +50,36 @@ class Mixture:
         `covariance` is the prior covariance between class means; None makes them independent.
         """
         Z, memberships, votes = self.Z, self.indicators, self.potentials
+        metric, sizes = np.eye(Z.shape[1], dtype=np.float32), np.ones(memberships.shape[1], np.float32)
         odds = SUPERVISION * float(np.median(self.indicators.sum(axis=0)) - 1) ** 0.5
         supervision = odds / _spread(self.supervised)
-        dual = Z
-        for number, sharpness in enumerate(np.geomspace(LAST_SHARPNESS, FIRST_SHARPNESS, n_rounds)[::-1].tolist()):
-            sizes = memberships.sum(axis=0)
-            if number:
-                votes = memberships / np.sqrt(sizes)
-            if number and number % METRIC_PERIOD == 0:
-                dual = Z @ self._precision(memberships)
-            weights = memberships * self.row_weights
-            weights /= weights.sum(axis=0)
+        sharpnesses = np.geomspace(LAST_SHARPNESS, FIRST_SHARPNESS, n_rounds)[::-1] / (1 + odds)
+
+        for number, sharpness in enumerate(sharpnesses.tolist()):
+            means = self.means(memberships * self.row_weights)
             if covariance is not None:
                 pool = pooling(covariance, 1 - number / max(n_rounds - 1, 1))
-                weights, votes = weights @ pool, votes @ pool
+                means, votes = pool @ means, votes @ pool
+            slopes = metric @ means.T
+            intercepts = -0.5 * np.einsum("ij,ji->i", means, slopes)
+            closeness, support = Z @ slopes + intercepts, self.walk @ votes
 
-            closeness, slopes, intercepts = self.closeness(weights, dual)
-            support = self.walk @ votes
-            scale = sharpness / (1 + odds)
-            by_means, by_votes = scale * (1 - VOTE_SHARE) / _spread(closeness), scale * VOTE_SHARE / _spread(support)
-            scores = by_means * closeness + by_votes * support + scale * supervision * self.supervised
-
-            offsets = self._offsets(scores, sizes if number else np.ones_like(sizes))
+            by_means = sharpness * (1 - VOTE_SHARE) / _spread(closeness)
+            by_votes = sharpness * VOTE_SHARE / _spread(support)
+            by_ridge = sharpness * supervision
+            scores = by_means * closeness + by_votes * support + by_ridge * self.supervised
+            offsets = self._offsets(scores, sizes)
             memberships = _softmax(scores + offsets)
             memberships[self.labeled] = self.indicators[self.labeled]
-            yield Round(
-                memberships, by_means * slopes, by_votes * votes, scale * supervision, by_means * intercepts + offsets
-            )
+            yield Round(memberships, by_means * slopes, by_votes * votes, by_ridge, by_means * intercepts + offsets)
 
-    def closeness(self, weights: Floats, dual: Floats) -> tuple[Floats, Floats, Floats]:
-        """−½ the squared distance from each row to each mean; then its slopes and intercepts as a function of the row.
+            sizes = memberships.sum(axis=0)
+            votes = memberships / np.sqrt(sizes)
+            if (number + 1) % METRIC_PERIOD == 0 and number + 1 < n_rounds:
+                metric = self._precision(memberships)
 
-        The means are `weights`ᵀZ, and `dual` is Z times the metric. An unlabelled row is left out of the means, or it
-        would confirm its own class: that stretches its distance from each by 1 / (1 − its weight there).
-        """
-        slopes = dual.T @ weights
-        intercepts = -0.5 * np.einsum("ij,ij->j", slopes, self.Z.T @ weights)
-        closeness = self.Z @ slopes + intercepts - 0.5 * np.einsum("ij,ij->i", self.Z, dual)[:, None]
-        others = 1 - np.minimum(weights, MOST_OWN_WEIGHT)
-        others[self.labeled] = 1
-        return closeness / others**2, slopes, intercepts
-
-    def means(self, memberships: Floats) -> Floats:
-        return memberships.T @ self.Z / memberships.sum(axis=0)[:, None]
+    def means(self, weights: Floats) -> Floats:
+        return weights.T @ self.Z / weights.sum(axis=0)[:, None]
 
     def _precision(self, memberships: Floats) -> Floats:
         """The inverse of the scatter within classes, shrunk towards a sphere."""

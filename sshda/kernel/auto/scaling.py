@@ -12,6 +12,7 @@ from sshda.validation import Floats, Matrix
 
 MIXED_UNITS = 0.9  # the standard deviation of the columns' log spreads, above which they cannot share a unit
 WIDEST_SPREAD = 10.0  # in medians: a column beyond it is in a unit of its own
+LONG_TAIL = 0.5  # the skewness above which values behave like counts, and not like coordinates
 FEWEST_COLUMNS_FOR_DIRECTIONS = 32  # with fewer, a row's length is too large a share of what it says
 COMMON_OFFSET = 0.9  # the mean cosine between rows, above which their length is an offset and not a gain
 
@@ -35,16 +36,17 @@ class Scaling:
 def fit_scaling(X: Matrix) -> tuple[Scaling, Matrix]:
     """The scaling that suits `X`, and `X` under it.
 
-    Columns in mixed units are standardised. Columns that share a unit keep their relative sizes. If those are never
-    negative, as counts, histograms and rectified activations are, their noise grows with their mean, and square roots
-    level it. If they are many, a row's length is usually a gain, such as the length of a document, and is removed.
+    Columns in mixed units are standardised. Columns that share a unit keep their relative sizes. If they are never
+    negative and have long tails, like counts, histograms and rectified activations, their noise grows with their mean,
+    and square roots level it. If they are many, a row's length is usually a gain, such as the length of a document, and
+    is removed.
     """
     spreads = _spreads(X)
     if spreads.any() and np.log(spreads[spreads > 0]).std() > MIXED_UNITS:
         scaling = Scaling(False, _capping(spreads, spreads[spreads > 0].min()), False)
         return scaling, scaling(X)
 
-    if root := bool(X.min() >= 0):
+    if root := bool(X.min() >= 0 and _skewness(X[:: 1 + X.shape[0] // 256]) > LONG_TAIL):
         X = _roots(X)
         spreads = _spreads(X)
     weights = _capping(spreads, WIDEST_SPREAD * np.median(spreads[spreads > 0]) if spreads.any() else 1.0)
@@ -71,6 +73,17 @@ def _spreads(X: Matrix) -> Floats:
         means, filled = means + X[0], np.count_nonzero(X, axis=0)
     is_constant = variances <= (4 * np.finfo(X.dtype).eps * means) ** 2
     return np.sqrt(np.where(is_constant, 0, variances) * X.shape[0] / np.maximum(filled, 1))
+
+
+def _skewness(X: Matrix) -> float:
+    """The mean skewness of non-negative columns, in which the wider ones count for more."""
+    X = X.astype(np.float64) / (float(X.max()) or 1.0)
+    if not sp.issparse(X):
+        X -= X[0]
+    squares = X * X
+    first, second, third = (power.mean(axis=0) for power in (X, squares, squares * X))
+    cubed_deviations = np.sum((second - first**2).clip(0) ** 1.5)
+    return float(np.sum(third - 3 * first * second + 2 * first**3) / (cubed_deviations or 1.0))
 
 
 def _capping(spreads: Floats, cap: float) -> Floats:

@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
+from sshda.kernel.auto import mixture as module
 from sshda.kernel.auto.embedding import fit_embedding
 from sshda.kernel.auto.graph import random_walk
 from sshda.kernel.auto.mixture import Mixture
@@ -16,14 +18,25 @@ def make_mixture():
     return Mixture(rows, random_walk(nearest_neighbors(rows.Z, 5)[0]), y, None)
 
 
-def test_closeness_is_to_means_computed_without_the_row():
-    mixture, rng = make_mixture(), np.random.default_rng(0)
-    Z, weights, metric = mixture.Z, rng.dirichlet(np.ones(60), 3).T, np.cov(rng.normal(size=(6, 20)))
-    closeness, *_ = mixture.closeness(weights, Z @ metric)
-    for row in np.flatnonzero(mixture.unlabeled):
-        for label in range(3):
-            gap = Z[row] - np.average(np.delete(Z, row, axis=0), axis=0, weights=np.delete(weights[:, label], row))
-            assert_allclose(closeness[row, label], -0.5 * gap @ metric @ gap, rtol=1e-6)
+def test_a_round_states_its_own_scores():
+    mixture = make_mixture()
+    for each in mixture.anneal(5, np.eye(3) - 1 / 3):
+        own = mixture.Z @ each.slopes + each.supervision * mixture.supervised + each.offsets
+        expected = softmax(own + mixture.walk @ each.votes, axis=1)
+        assert_allclose(each.memberships[mixture.unlabeled], expected[mixture.unlabeled], atol=1e-5)
+
+
+def test_class_means_alone_are_shrunken_discriminant_analysis(monkeypatch):
+    for name, value in {"VOTE_SHARE": 0, "SUPERVISION": 0, "LABEL_WEIGHT": 1, "METRIC_PERIOD": 1}.items():
+        monkeypatch.setattr(module, name, value)
+    mixture = make_mixture()
+    first, second = mixture.anneal(2)
+    means = [np.average(mixture.Z, axis=0, weights=weights) for weights in first.memberships.T]
+    gaps = mixture.Z[:, None] - means
+    within = np.einsum("ic,icj,ick->jk", first.memberships, gaps, gaps)
+    shrunken = within + module.METRIC_SHRINKAGE * within.diagonal().mean() * np.eye(len(within))
+    expected = np.linalg.solve(shrunken, np.transpose(means))
+    assert_allclose(second.slopes / np.linalg.norm(second.slopes), expected / np.linalg.norm(expected), atol=1e-4)
 
 
 def test_rounds_keep_the_labels_stay_float32_and_grow_sure():

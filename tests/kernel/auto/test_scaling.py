@@ -14,7 +14,8 @@ KINDS = {
     "embeddings": (rng.normal(size=(200, 80)), False, True),
     "few proportions": (rng.dirichlet(np.ones(5), 200), True, False),
     "mixed units": (rng.uniform(size=(200, 40)) * np.geomspace(1e-2, 1e3, 40), False, False),
-    "common offset": (rng.normal(50, 1, size=(200, 80)), True, False),
+    "common offset": (rng.normal(50, 1, size=(200, 80)), False, False),
+    "coordinates": (rng.uniform(0, 100, size=(200, 16)), False, False),
 }
 
 
