@@ -33,7 +33,7 @@ def _read_hdf5(path: Path, wanted: Collection[str] | None) -> dict[str, Any]:
     try:
         import h5py
     except ImportError:
-        raise ImportError(f"{path} is a MATLAB 7.3 file, which needs h5py: pip install 'sshda[matlab]'") from None
+        raise ImportError(f"{path} is a MATLAB 7.3 file, which needs h5py: pip install h5py") from None
 
     def values(node: Any) -> Any:
         require_memory(node.size * node.dtype.itemsize, f"Reading {node.name} of {path}", _ADVICE)
