@@ -151,6 +151,14 @@ def test_extreme_units(unit, dtype, width):
     assert_allclose(model.source_trust_, plain.source_trust_, atol=0.01)
 
 
+@pytest.mark.parametrize("width", [10, 40])
+@pytest.mark.parametrize("far", [np.float32(1e30), 1e300])
+def test_a_query_beyond_the_range_of_the_fitted_type(far, width):
+    problem = make_problem(width=width)
+    model = problem.fit(AutoHDA(), X=np.float32(1e-20 * problem.X))
+    assert_allclose(model.predict_proba(np.full((1, width), far)).sum(), 1)
+
+
 def test_too_little_memory_is_refused_with_advice():
     problem = blobs([3000] * 2)
     with pytest.raises(MemoryError, match="Lower max_rows"):

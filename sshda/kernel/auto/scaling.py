@@ -15,6 +15,7 @@ WIDEST_SPREAD = 10.0  # in medians: a column beyond it is in a unit of its own
 LONG_TAIL = 0.5  # the skewness above which values behave like counts, and not like coordinates
 FEWEST_COLUMNS_FOR_DIRECTIONS = 32  # with fewer, a row's length is too large a share of what it says
 COMMON_OFFSET = 0.9  # the mean cosine between rows, above which their length is an offset and not a gain
+FARTHEST = 1e16  # in spreads: beyond any fitted row, and its square is finite in float32
 
 
 @dataclass(eq=False)
@@ -29,7 +30,10 @@ class Scaling:
     directions: bool
 
     def __call__(self, X: Matrix) -> Matrix:
-        X = _weighted(_roots(X) if self.root else X, self.weights)
+        with np.errstate(over="ignore"):
+            X = _weighted(_roots(X) if self.root else X, self.weights)
+        values = X.data if sp.issparse(X) else X
+        values.clip(-FARTHEST, FARTHEST, out=values)
         return unit_rows(X).astype(np.float32, copy=False) if self.directions else X
 
 
