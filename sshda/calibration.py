@@ -45,7 +45,7 @@ def estimate_temperature(
     tried = _sample(labeled[np.bincount(codes[labeled])[codes[labeled]] > 1], SAMPLE, rng)
     if len(tried):
         right += np.count_nonzero(codes[_nearest(target.X, tried, labeled, 1, rng, threads)[:, 0]] == codes[tried])
-    return _temperature_for(scores[rows], right / (AGREEMENT_WEIGHT + len(tried)))
+    return matching_temperature(scores[rows], right / (AGREEMENT_WEIGHT + len(tried)))
 
 
 def _sample(rows: NDArray[np.intp], most: int, rng: np.random.Generator) -> NDArray[np.intp]:
@@ -62,10 +62,10 @@ def _nearest(
     return among[basis.nearest(X[rows], count + 1, "euclidean", threads)[0][:, 1:]]
 
 
-def _temperature_for(scores: Floats, accuracy: float) -> float:
-    """Newton's method on the logarithm of the temperature, with bounded steps."""
+def matching_temperature(scores: Floats, accuracy: float) -> float:
+    """The temperature at which the rows' mean confidence is `accuracy`, by Newton's method on its logarithm."""
     gaps = np.subtract(scores, scores.max(axis=1, keepdims=True), dtype=np.float64)
-    accuracy = min(max(accuracy, 1.1 / scores.shape[1]), 0.99)
+    accuracy = min(max(accuracy, 1.1 / scores.shape[1]), 0.995)
     temperature = float(-gaps.mean()) / 4 or 1.0
     for _ in range(30):
         weights = np.exp(gaps / temperature)

@@ -36,7 +36,7 @@ def gaussian_kernel(X: Any, Y: Any = None, *, bandwidth: float | None = None, n_
     size = X.shape[0] * (X if Y is None else Y).shape[0] * X.dtype.itemsize
     require_memory(size, "The kernel matrix", "Compute it for a block of rows at a time.")
     if bandwidth is None:
-        kernel, bandwidth = _kernel_and_median(X, threads, reserved=size)
+        kernel, bandwidth = distances_and_median(X, threads, reserved=size)
     else:
         check_scalar(bandwidth, "bandwidth", Real)
         if not 0 < bandwidth < np.inf:
@@ -59,7 +59,7 @@ def median_bandwidth(X: Any, *, n_jobs: int | None = None) -> float:
     >>> median_bandwidth([[0.0], [0.0], [3.0], [4.0]])
     3.0
     """
-    return _kernel_and_median(fastest_form(check_features(X)), thread_count(n_jobs))[1]
+    return distances_and_median(fastest_form(check_features(X)), thread_count(n_jobs))[1]
 
 
 def nearest_neighbors(
@@ -141,7 +141,8 @@ def _check_pair(X: Any, Y: Any, name: str) -> tuple[Matrix, Matrix | None]:
     return X.astype(dtype, copy=False), Y.astype(dtype, copy=False)
 
 
-def _kernel_and_median(X: Matrix, threads: int, reserved: int = 0) -> tuple["core._Kernel", float]:
+def distances_and_median(X: Matrix, threads: int, reserved: int = 0) -> tuple["core._Kernel", float]:
+    """A kernel that awaits its bandwidth, and its median distance, leaving `reserved` bytes free."""
     tile = core.TILE**2 * X.dtype.itemsize
     room = 2**30 if X.shape[0] < 2000 else min(2**30, (resources.available_memory() - reserved) // 2)
     kernel = typed(X.dtype).Kernel(X, room // tile, threads)

@@ -182,6 +182,10 @@ class Contract:
     def test_no_unlabelled_row(self, model, problem):
         assert problem.fit(model, y=problem.truth).score(problem.X, problem.truth) >= 0.9
 
+    def test_many_classes_with_one_label_each(self, model):
+        problem = make_problem(classes=22, rows=3, shots=1, source_rows=2)
+        self.assert_sound(problem.fit(model), problem.X)
+
     def test_fewer_rows_than_neighbours(self, model):
         problem = make_problem(classes=2, rows=2, shots=1, source_rows=2)
         self.assert_sound(problem.fit(model), problem.X)

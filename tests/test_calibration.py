@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sshda import KHDA
-from sshda.calibration import _temperature_for, softmax
+from sshda.calibration import matching_temperature, softmax
 
 from problems import make_problem
 
@@ -11,12 +11,14 @@ from problems import make_problem
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
 def test_the_temperature_gives_the_wanted_confidence(accuracy, unit):
     scores = unit * np.random.default_rng(0).normal(size=(200, 5))
-    assert softmax(scores, _temperature_for(scores, accuracy)).max(axis=1).mean() == pytest.approx(accuracy, abs=2e-3)
+    assert softmax(scores, matching_temperature(scores, accuracy)).max(axis=1).mean() == pytest.approx(
+        accuracy, abs=2e-3
+    )
 
 
 def test_equal_scores_give_equal_probabilities():
     scores = np.ones((3, 4))
-    assert (softmax(scores, _temperature_for(scores, 0.9)) == 0.25).all()
+    assert (softmax(scores, matching_temperature(scores, 0.9)) == 0.25).all()
 
 
 @pytest.mark.parametrize("noise", [0.3, 0.9, 1.5])

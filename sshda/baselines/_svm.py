@@ -1,5 +1,6 @@
 """LIBSVM's linear one-versus-one machines, kept as plain arrays."""
 
+import warnings
 from dataclasses import dataclass
 from math import isqrt
 
@@ -47,7 +48,9 @@ def fit_duals(machine: SVC | NuSVC, rows: Matrix, y: Codes, weights: Floats | No
         len(y) * (3.0 * len(y) + 6 * n_classes) + min(rows.shape[1], len(y)) * n_classes**2,
         f"The SVM on {len(y):,} labelled rows",
     )
-    machine.set_params(kernel="precomputed", random_state=0).fit(dense(rows @ rows.T), y, sample_weight=weights)
+    with warnings.catch_warnings():  # one label for each class is no sign of a regression problem here
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        machine.set_params(kernel="precomputed", random_state=0).fit(dense(rows @ rows.T), y, sample_weight=weights)
 
     own = y[machine.support_]
     other = np.arange(n_classes - 1)[:, None]

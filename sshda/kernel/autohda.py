@@ -11,13 +11,14 @@ from sklearn.utils._param_validation import HasMethods, Interval
 
 from sshda import resources
 from sshda.base import COUNT, POSITIVE, HDAClassifier
+from sshda.calibration import matching_temperature
 from sshda.kernel.auto import graph
-from sshda.kernel.auto.confidence import expected_error, matching_temperature
+from sshda.kernel.auto.confidence import expected_error
 from sshda.kernel.auto.embedding import Embedded, fit_embedding
 from sshda.kernel.auto.mixture import Mixture, Round
 from sshda.kernel.auto.readout import fit_readout
 from sshda.kernel.auto.resemblance import estimate_trust, prior_covariance, resemblance, source_resemblance
-from sshda.kernel.auto.sampling import sample_rows
+from sshda.kernel.sampling import sample_rows
 from sshda.pairwise import nearest_neighbors
 from sshda.resources import blas_threads, parse_size, progress, require_memory, thread_count
 from sshda.validation import Domain, Floats, Matrix, check_class_prior
@@ -153,7 +154,8 @@ class AutoHDA(HDAClassifier):
 
         self.readout_ = fit_readout(embedded.Z, mixture, last)
         scores = self.readout_.given(embedded, np.c_[np.arange(len(rows)), neighbors][:, : graph.NEIGHBORS])
-        self.temperature_ = matching_temperature(scores, expected_error(scores, mixture, last))
+        accuracy = 1 - expected_error(scores, mixture, last)
+        self.temperature_ = matching_temperature(scores[:: 1 + len(scores) // MOST_LANDMARKS], accuracy)
         self.class_prior_ = last.memberships.mean(axis=0, dtype=np.float64)
         return scores if len(rows) == len(target.y) else self._scores(target.X)
 

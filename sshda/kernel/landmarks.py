@@ -2,26 +2,16 @@
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from sshda.kernel.cells import move_to_means
 from sshda.kernel.expansion import KernelExpansion
+from sshda.kernel.sampling import sample_rows
 from sshda.pairwise import gaussian_kernel, median_bandwidth
 from sshda.validation import Domain, Floats, Matrix, dense
 
 MEDIAN_SAMPLE = 2000
 SAMPLE_PER_LANDMARK = 16
-
-
-def choose_landmarks(domain: Domain, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Sorted row numbers: the labelled rows, up to three quarters of `count` and evenly by class, then random ones."""
-    order = rng.permutation(len(domain.y))
-    labeled = order[domain.labeled[order]]
-    by_class = labeled[np.argsort(domain.y[labeled], kind="stable")]
-    rank_in_class = np.arange(len(by_class)) - np.searchsorted(domain.y[by_class], domain.y[by_class])
-    first = by_class[np.argsort(rank_in_class, kind="stable")][: count * 3 // 4]
-    return np.sort(np.concatenate([first, order[~np.isin(order, first)][: count - len(first)]]))
 
 
 def whitening(K: Floats) -> Floats:
@@ -46,7 +36,7 @@ def sampled_bandwidth(X: Matrix, rng: np.random.Generator, threads: int) -> floa
 def nystrom_features(domain: Domain, count: int, rng: np.random.Generator, threads: int) -> KernelExpansion:
     """The map from a row to its row of Φ."""
     bandwidth = sampled_bandwidth(domain.X, rng, threads)
-    X, landmarks = domain.X, choose_landmarks(domain, count, rng)
+    X, landmarks = domain.X, sample_rows(domain.y, count, rng)
     rows, free = X[landmarks], ~domain.labeled[landmarks]
     if not sp.issparse(X) and free.any() and X.shape[0] > 4 * count:  # a mean stands for more rows than a row does
         sample = X[rng.choice(len(X), min(len(X), SAMPLE_PER_LANDMARK * count), replace=False)]

@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sshda._native import core, padded, typed
 from sshda.kernel.expansion import KernelExpansion
-from sshda.kernel.landmarks import choose_landmarks, nystrom_features, whitening
+from sshda.kernel.landmarks import nystrom_features, whitening
 from sshda.kernel.planning import Plan
+from sshda.kernel.sampling import sample_rows
 from sshda.kernel.search import approximate_neighbors
 from sshda.labels import Codes
 from sshda.pairwise import checked_median
@@ -108,7 +109,7 @@ class System:
         threads, dtype = self.settings.threads, self.domain.X.dtype
         # Taking over from Cholesky, the system is a hard one, and the factor's memory is free for a high rank.
         rank = self._rank or min(len(self.domain.y), 960)
-        landmarks = choose_landmarks(self.domain, rank, np.random.default_rng(0))
+        landmarks = sample_rows(self.domain.y, rank, np.random.default_rng(0))
         columns = self._kernel.columns(landmarks, threads)
         features = self.native.product(columns, padded(whitening(columns[landmarks]), dtype), threads)
         preconditioner = self.native.Nystrom(features, self._penalty, threads)

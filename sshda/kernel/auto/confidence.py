@@ -1,15 +1,12 @@
 """Probabilities for a self-trained model, whose own margins say more about its training than about the truth."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from sshda.kernel.auto.mixture import Mixture, Round
 from sshda.validation import Floats
 
 ERRORS_PER_DOUBT, ERRORS_PER_DISAGREEMENT = 4.5, 0.6  # fitted on real and synthetic tasks
 DECISIVE_LABELS = 100  # at which the labelled rows' own evidence counts for half
-TEMPERATURES = 0.5, 50.0
-MOST_ROWS = 2000
 
 
 def expected_error(scores: Floats, mixture: Mixture, last: Round) -> float:
@@ -30,18 +27,3 @@ def expected_error(scores: Floats, mixture: Mixture, last: Round) -> float:
         decisive = min(DECISIVE_LABELS, unlabeled.sum())
         error = np.average([error, guess], weights=[len(labeled) - C, decisive])
     return float(np.clip(error, 1 / (len(scores) + 2), 0.9 * chance))
-
-
-def matching_temperature(scores: Floats, error: float) -> float:
-    """The temperature at which the rows' mean confidence is 1 − `error`, or the nearest within `TEMPERATURES`."""
-    scores = scores[:: 1 + len(scores) // MOST_ROWS]
-    deficits = scores - scores.max(axis=1, keepdims=True)
-
-    def excess(log_temperature: float) -> float:
-        odds = np.exp(np.maximum(deficits / float(np.exp(log_temperature)), -30))
-        return float(np.mean(1 / odds.sum(axis=1))) - (1 - error)
-
-    low, high = np.log(TEMPERATURES)
-    if excess(low) <= 0:
-        return TEMPERATURES[0]
-    return TEMPERATURES[1] if excess(high) >= 0 else float(np.exp(brentq(excess, low, high, xtol=0.01)))

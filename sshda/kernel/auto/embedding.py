@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg as la
 
-from sshda._native import fastest_form, typed
+from sshda._native import fastest_form
 from sshda.directions import unit_rows
 from sshda.kernel.auto.resemblance import doubly_centered
 from sshda.kernel.auto.scaling import Scaling, fit_scaling
 from sshda.kernel.expansion import KernelExpansion
 from sshda.labels import UNLABELED, Codes, one_hot
-from sshda.pairwise import checked_median
+from sshda.pairwise import distances_and_median
 from sshda.validation import Domain, Floats, Matrix
 
 OVERSAMPLING = 16
@@ -49,9 +49,7 @@ def fit_embedding(landmarks: Domain, rank: int, rng: np.random.Generator, thread
     """The embedding, and the m landmarks under it. O(m²(d + rank)) time and O(m²) memory."""
     scaling, rows = fit_scaling(landmarks.X)
     rows = fastest_form(rows)
-    kernel = typed(rows.dtype).Kernel(rows, 2**30, threads)
-    kernel.survey(0, "euclidean", threads)
-    bandwidth = checked_median(kernel, threads)
+    kernel, bandwidth = distances_and_median(rows, threads)
     kernel.set_bandwidth(bandwidth, threads)
     K = kernel.toarray(threads).astype(np.float32, copy=False)
 

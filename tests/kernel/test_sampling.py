@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sshda.kernel.auto.sampling import sample_rows
+from sshda.kernel.sampling import sample_rows
 
 
 @pytest.mark.parametrize("common", [5, 3000, 9997])

@@ -1,4 +1,4 @@
-"""Choosing the rows to learn from, when there are more than learning needs."""
+"""Choosing the rows to learn from, or to serve as landmarks, when there are more than that needs."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from sshda.labels import UNLABELED, Codes
 
 
 def sample_rows(y: Codes, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """The sorted positions of `size` rows, or of all. `size` must be at least the number of classes.
+    """The sorted positions of `size` rows, or of all.
 
     Every class's first labels come first, then other labelled rows up to half of the sample, then any rows at random.
     """
