@@ -38,7 +38,7 @@ class JMEA(NeuralClassifier):
     rho_lambda : float, default=0.1
         The weight of aligning unlabelled with labelled target rows.
     joint_risk, target_risk : float, default=2 and 1
-    initial_share : float, default=0.2
+    initial_share : float, default=0.5
         At step t of T, each head selects its initial_share + t / T most confident rows. 1 selects all.
     co_teaching : bool, default=True
         False gives each branch its own head's pseudo-labels.
@@ -126,7 +126,7 @@ class JMEA(NeuralClassifier):
         rho_lambda: float = 0.1,
         joint_risk: float = 2.0,
         target_risk: float = 1.0,
-        initial_share: float = 0.2,
+        initial_share: float = 0.5,
         co_teaching: bool = True,
         n_neighbors: int = 5,
         literal: bool = False,

@@ -148,7 +148,7 @@ class TNT(HDAClassifier):
 
 
 def _leaf_probabilities(left: Any, concatenate: Any) -> Any:
-    """From (trees, splits, rows) chances of going left, level by level, to (trees, leaves, rows) chances of arriving."""
+    """From the (trees, splits, rows) chances of going left to the (trees, leaves, rows) chances of arriving."""
     reach, width = 1, 1
     while width <= left.shape[1]:
         goes_left = reach * left[:, width - 1 : 2 * width - 1]

@@ -31,7 +31,7 @@ def paper_losses(network, source, target, elapsed, co_teaching):
 
     def selected(head, c):
         confidence, labels = head(zu).softmax(dim=1).max(dim=1)
-        top = confidence.topk(int((0.2 + elapsed) * len(zu))).indices
+        top = confidence.topk(int((0.5 + elapsed) * len(zu))).indices
         return (confidence[:, None] * zu)[top[labels[top] == c]]
 
     first, second = (zs.mean(0) - zt.mean(0)).square().sum(), (zl.mean(0) - zu.mean(0)).square().sum()
@@ -61,7 +61,7 @@ def test_literal_losses_and_gradients_are_the_papers(co_teaching):
 def test_the_selection_grows_to_all_rows():
     network, _, batch = untrained(small(), make_problem())
     logits = network.logits(network.target(batch.x))
-    for elapsed, count in [(0.0, 10), (0.5, 35), (0.9, 51)]:
+    for elapsed, count in [(0.0, 25), (0.25, 38), (0.9, 51)]:
         assert (network.pseudo_labels(logits, batch, torch.tensor(elapsed))[0] >= 0).sum(0).tolist() == [count] * 2
 
 
