@@ -14,9 +14,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from bench.tasks import real_tasks
 from scipy.stats import binomtest
 
+from bench.tasks import real_tasks
 from sshda import Source, transfer_report
 
 Run = tuple[np.ndarray, np.ndarray, Source]

@@ -19,14 +19,23 @@ _CHANGES: dict[str, dict[str, dict[str, Any]]] = {
         "no h~": {"classifiers": ("h", "h_star")},
         "no h": {"classifiers": ("h_star", "h_tilde")},
     },
+    "JMEA": {
+        "no joint risk": {"joint_risk": 0},
+        "no target risk": {"target_risk": 0},
+        "no target alignment": {"rho_lambda": 0},
+        "no domain alignment": {"rho": 0},
+        "no checking or selection": {"co_teaching": False, "initial_share": 1},
+        "no selection": {"initial_share": 1},
+        "no checking": {"co_teaching": False},
+    },
 }
 
 
 def ablations(method: Any) -> dict[str, Any]:
     """The whole method, and then the columns of Table 6 (KHDA) or Table 7 (JMEA) of Fang et al. (2023).
 
-    Pass the result to `sshda.compare` as `methods`. `method` is a name, or an estimator whose other parameters are kept.
-    Each variant is fitted afresh, so "h alone" also makes its pseudo-labels by h alone.
+    Pass the result to `sshda.compare` as `methods`. `method` is a name, or an estimator whose other parameters are
+    kept. Each variant is fitted afresh, so "h alone" also makes its pseudo-labels by h alone.
 
     Examples
     --------

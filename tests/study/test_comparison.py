@@ -105,6 +105,12 @@ def test_table_6_is_one_call(problem):
         ablations("svmt")
 
 
+def test_table_7_is_one_call(problem):
+    pytest.importorskip("torch")
+    result = run(problem, methods=ablations(make_method("jmea", max_iter=10)), trials=1)
+    assert (len(result.methods), result.failures) == (8, [])
+
+
 def test_variants_of_one_method_get_distinct_names(problem, spy):
     result = run(problem, methods=[Spy(1), Spy(2), TargetOnly(spy)], trials=1)
     assert result.methods == ["Spy(option=1)", "Spy(option=2)", "Spy, no source"]
