@@ -1,6 +1,7 @@
 """JMEA's accuracy, ablations, speed and memory.
 
 python -m bench.jmea accuracy --data DIR [--seeds 5] [--settings 3-shot skewed]
+python -m bench.jmea held-out --data DIR [--seeds 5]
 python -m bench.jmea ablations --data DIR [--seeds 5]
 python -m bench.jmea speed [--data DIR] [--seeds 1] [--device cuda]
 python -m bench.jmea memory
@@ -11,14 +12,17 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
+from bench.autohda_tasks import prepared, task_groups
 from bench.measure import peak_memory
 from bench.plain_jmea import plain_jmea
 from bench.tasks import SHOTS, SIZES, Split, accuracy, real_tasks, synthetic
-from sshda import JMEA
+from sshda import JMEA, KHDA
+from sshda.baselines import SVMt
 
 ABLATIONS = {
     "JMEA": {},
@@ -45,6 +49,20 @@ def accuracy_table(data: Path, seeds: int, rows: dict[str, tuple[str, dict]]) ->
     for name, (setting, parameters) in rows.items():
         scores = [np.mean([accuracy(label(s, **parameters), s) for s in task.splits(setting, seeds)]) for task in tasks]
         print(f"| {name} |", " | ".join(f"{score:.1f}" for score in scores), f"| {np.mean(scores):.2f} |", flush=True)
+
+
+def held_out(data: Path, seeds: int) -> None:
+    """On tasks that played no part in choosing JMEA's defaults."""
+    print("| | JMEA | KHDA | SVMt |\n|---|---|---|---|")
+    with TemporaryDirectory() as scratch:
+        tasks = task_groups(data, Path(scratch))["held-out"]
+        for setting in ("3-shot", "skewed"):
+            scores = [
+                [accuracy(method().fit(s.X, s.y, source=s.source).transduction_, s) for method in (JMEA, KHDA, SVMt)]
+                for task in tasks
+                for s in map(partial(prepared, task), task.splits(setting, seeds))
+            ]
+            print(f"| {setting} |", " | ".join(f"{score:.1f}" for score in np.mean(scores, axis=0)), "|", flush=True)
 
 
 def speed(data: Path | None, seeds: int, device: str) -> None:
@@ -82,7 +100,7 @@ def memory() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["accuracy", "ablations", "speed", "memory"])
+    parser.add_argument("what", choices=["accuracy", "held-out", "ablations", "speed", "memory"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--settings", nargs="+", choices=SHOTS, default=list(SHOTS))
@@ -94,6 +112,8 @@ if __name__ == "__main__":
         speed(args.data, args.seeds or 1, args.device)
     elif args.data is None:
         parser.error(f"{args.what} needs --data")
+    elif args.what == "held-out":
+        held_out(args.data, args.seeds or 5)
     elif args.what == "accuracy":
         accuracy_table(args.data, args.seeds or 5, {setting: (setting, {}) for setting in args.settings})
     else:

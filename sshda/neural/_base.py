@@ -116,16 +116,17 @@ class NeuralClassifier(HDAClassifier):
         self.n_iter_ = trainer.steps
         self.head_ = network.plain_head()
         self.target_encoder_ = network.target.plain(trainer.target.scaling, trainer.target.backbone)
-        self.source_encoder_ = trainer.source and network.source.plain(trainer.source.scaling, trainer.source.backbone)
+        feed = trainer.source
+        self.source_encoder_ = None if feed is None else network.source.plain(feed.scaling, feed.backbone)
         return self._scores(target.X)
 
     def _trainer(self, target: Domain, source: Domain | None, device: torch.device) -> Trainer:
         team = Team.join(device) if self.distributed else Team()
+        seed = team.first(draw_seed(self.random_state))
         is_shared = team.size > 1 or self.checkpoint is not None
-        fingerprint = self._fingerprint(target, source) if is_shared else ""
+        fingerprint = self._fingerprint(seed, target, source) if is_shared else ""
         if not team.agrees(fingerprint):
             raise ValueError("Every process must pass the same data and parameters. To fit apart: distributed=False.")
-        seed = team.first(draw_seed(self.random_state))
         rng, dtype = np.random.default_rng(seed), pick_precision(self.precision, device)
         reseed(seed, device)
 
@@ -178,10 +179,10 @@ class NeuralClassifier(HDAClassifier):
                 "Lower hidden_width or batch_size, or label fewer target rows: each batch holds them all.",
             )
 
-    def _fingerprint(self, *domains: Domain | None) -> str:
+    def _fingerprint(self, seed: int, *domains: Domain | None) -> str:
         """A hash of all that decides the result. Of raw items it covers only the labels, and of modules the layout."""
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in _WITHOUT_EFFECT}
-        digest = hashlib.sha256(repr(settings).encode())
+        digest = hashlib.sha256(repr(settings | {"random_state": seed}).encode())
         for domain in filter(None, domains):
             X = domain.X
             digest.update(domain.y.tobytes() + repr(X.shape).encode())

@@ -77,6 +77,7 @@ class Encoder:
     def __call__(self, X: Matrix) -> Floats:
         (weight, bias), (next_weight, next_bias) = self.layers
         rows, offset = self.scaling(X)
-        z = leaky_array(rows @ weight + (bias if offset is None else bias - offset @ weight)) @ next_weight + next_bias
+        hidden = rows @ weight + (bias if offset is None else bias - offset @ weight)
+        z: Floats = leaky_array(hidden) @ next_weight + next_bias
         z = leaky_array(z) if self.rectified else z
         return z / np.maximum(np.linalg.norm(z, axis=1, keepdims=True), 1e-12)

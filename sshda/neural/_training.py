@@ -17,6 +17,8 @@ from sshda.neural._runtime import Team, reseed
 from sshda.resources import progress
 from sshda.validation import Domain
 
+_MOST_KEPT = 8  # a domain of so few batches is converted only once
+
 
 class Batch(NamedTuple):
     """This process's share of a batch. The labelled rows come first, and `y` holds their classes."""
@@ -25,7 +27,7 @@ class Batch(NamedTuple):
     y: Tensor
     n_labeled: int  # in all processes together
     n_unlabeled: int
-    key: int | None  # equal for batches with equal features; None if those are being learnt
+    key: int | None  # names a batch that is kept and will come again unchanged
 
 
 @dataclass
@@ -58,10 +60,9 @@ class Feed:
             assert self.backbone is not None
             x = self.scaling.of_tensor(X.encode(self.backbone, rows, self.device))
             return Batch(x, y, len(parts[0]), len(parts[1]), None)
-        batch = Batch(as_tensor(*self.scaling(X[rows]), self.device, self.dtype), y, len(parts[0]), len(parts[1]), key)
-        if self.period <= 8:  # few enough to convert only once
-            self._kept[key] = batch
-        return batch
+        x_ready = as_tensor(*self.scaling(X[rows]), self.device, self.dtype)
+        batch = Batch(x_ready, y, len(parts[0]), len(parts[1]), key if self.period <= _MOST_KEPT else None)
+        return batch if batch.key is None else self._kept.setdefault(key, batch)
 
 
 class Network(nn.Module, ABC):
@@ -146,7 +147,8 @@ class Trainer:
 
     def _save(self, names: list[str], history: Tensor, done: int) -> None:
         if self.checkpoint is not None and self.network.team.rank == 0:
-            state = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
+            state: dict[str, Any] = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
+            state["scalings"] = [(np.asarray(f.scaling.center).tolist(), f.scaling.spread) for f in self._feeds()]
             with atomic_write(self.checkpoint, binary=True) as file:
                 torch.save(state | {"fit": self.fingerprint, "names": names, "history": history, "done": done}, file)
 
@@ -166,7 +168,12 @@ class Trainer:
             )
         self.network.load_state_dict(state["network"])
         self.optimizer.load_state_dict(state["optimizer"])
+        for feed, (center, spread) in zip(self._feeds(), state["scalings"], strict=True):
+            feed.scaling = InputScaling(center and np.array(center), spread)  # a module may start otherwise this time
         return state["names"], state["history"].to(self.target.device), state["done"]
+
+    def _feeds(self) -> list[Feed]:
+        return [feed for feed in (self.source, self.target) if feed]
 
     def _read(self) -> Any:
         if self.checkpoint is None or not os.path.exists(self.checkpoint):

@@ -29,7 +29,7 @@ class JMEA(NeuralClassifier):
     confident pseudo-labels. h predicts. With `source=None` only the terms of h remain, and it teaches itself.
 
     A step on b rows of d features takes about 4 b d `hidden_width` operations. Memory is that of a batch and the
-    weights, and about 100 bytes for each row. The defaults depart from the paper; docs/jmea.md lists how.
+    weights, and then of the class probabilities. The defaults depart from the paper; docs/jmea.md lists how.
 
     Parameters
     ----------
@@ -73,7 +73,8 @@ class JMEA(NeuralClassifier):
         Under torchrun or an initialised process group, share each batch among all processes, each of which must call
         `fit` with the same data.
     checkpoint : path, optional
-        A file that is saved every `checkpoint_every` steps. The same fit resumes from it, to the same result.
+        A file that is saved every `checkpoint_every` steps. The same fit, with the same integer `random_state`,
+        resumes from it to the same result.
     checkpoint_every : int, default=50
     random_state : int, RandomState or None, default=0
     n_jobs : int, optional

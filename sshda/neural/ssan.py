@@ -33,6 +33,8 @@ class SSAN(SharedHeadClassifier):
     gamma : float, default=0.1
     softening : float, default=5
         The temperature of the source's predictions in L_soft.
+    initial_deviation : float, default=0.01
+        Of the normal from which all parameters start. From the authors' value, the loss can stall for a hundred steps.
     learning_rate : float, default=0.1
     max_iter : int, default=3000
     n_components, hidden_width, weight_decay, batch_size, precision, device, random_state, n_jobs, verbose
@@ -47,7 +49,7 @@ class SSAN(SharedHeadClassifier):
     --------
     >>> from sshda import Source
     >>> source = Source([[1, 0, 0], [0, 1, 1]], ["a", "b"])
-    >>> SSAN(max_iter=50).fit([[1, 0], [0, 1], [1, 9]], ["a", "b", None], source=source).transduction_.tolist()
+    >>> SSAN(max_iter=200).fit([[1, 0], [0, 1], [1, 9]], ["a", "b", None], source=source).transduction_.tolist()
     ['a', 'b', 'b']
     """
 
@@ -56,6 +58,7 @@ class SSAN(SharedHeadClassifier):
         "beta": [NON_NEGATIVE],
         "gamma": [NON_NEGATIVE],
         "softening": [POSITIVE],
+        "initial_deviation": [POSITIVE],
     }
 
     def __init__(
@@ -65,6 +68,7 @@ class SSAN(SharedHeadClassifier):
         beta: float = 0.004,
         gamma: float = 0.1,
         softening: float = 5.0,
+        initial_deviation: float = 0.01,
         n_components: int = 256,
         hidden_width: int | None = None,
         learning_rate: float = 0.1,
@@ -81,6 +85,7 @@ class SSAN(SharedHeadClassifier):
         self.beta = beta
         self.gamma = gamma
         self.softening = softening
+        self.initial_deviation = initial_deviation
         self.n_components = n_components
         self.hidden_width = hidden_width
         self.learning_rate = learning_rate
@@ -105,10 +110,6 @@ class SSAN(SharedHeadClassifier):
         return self.beta > 0 or self.gamma > 0
 
 
-def _normal(rows: int, columns: int) -> Tensor:
-    return 0.01 * torch.randn(rows, columns)
-
-
 def _agreed_labels(z: Tensor, logits: Tensor, table: Tensor) -> Tensor:
     """The head's label where the table's mean of the highest cosine has it too, and else -1."""
     labels = logits.argmax(dim=1)
@@ -123,8 +124,11 @@ def _centroid_loss(source: Tensor, target: Tensor) -> Tensor:
 
 class _Network(SharedHeadNetwork):
     def __init__(self, model: SSAN, source_width: int, target_width: int) -> None:
-        super().__init__(model, source_width, target_width, _normal)
-        (self.discriminator,) = dense_layers([model.n_components, 1], _normal)
+        def normal(rows: int, columns: int) -> Tensor:
+            return model.initial_deviation * torch.randn(rows, columns)
+
+        super().__init__(model, source_width, target_width, normal)
+        (self.discriminator,) = dense_layers([model.n_components, 1], normal)
 
     def forward(self, source: Any, target: Batch, elapsed: Tensor) -> dict[str, Tensor]:
         model, n = self.model, len(target.y)

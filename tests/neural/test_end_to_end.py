@@ -70,6 +70,7 @@ def test_resuming_repeats_dropout_and_batch_statistics(model, problem, tmp_path,
         patch.setattr(Trainer, "_step", lambda self, number, elapsed: 1 / (4 - number) and step(self, number, elapsed))
         with pytest.raises(ZeroDivisionError):
             problem.fit(model.set_params(checkpoint=tmp_path / "run.pt"))
+    model.target_encoder.bag.weight.data += 1  # as if the script had built it again, unseeded
     assert_array_equal(problem.fit(model).transform(problem.X), expected)
 
 

@@ -24,7 +24,7 @@ class TestSTN(Contract):
 
 
 class TestSSAN(Contract):
-    estimator = SSAN(max_iter=40, **SMALL)
+    estimator = SSAN(max_iter=40, initial_deviation=0.3, **SMALL)
 
 
 class TestTNT(Contract):
