@@ -1,14 +1,21 @@
 import os
-from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("contract")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def outside_the_checkout(tmp_path_factory):
+    """So that child processes import the installed package, not the source folder beside the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
 @pytest.fixture(scope="session")
-def data():
+def data(request):
     """The folder of real data sets that SSHDA_DATA names."""
     if not os.environ.get("SSHDA_DATA"):
         pytest.skip("SSHDA_DATA does not name a folder of real data")
-    return Path(os.environ["SSHDA_DATA"])
+    return request.config.invocation_params.dir / os.environ["SSHDA_DATA"]

@@ -7,6 +7,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from sshda._native import AVAILABLE
@@ -35,7 +36,9 @@ labels = [problem.fit(model, X=problem.X.astype(kind)).transduction_.tolist() fo
 print(json.dumps([sshda._native.ISA, labels]))
 """
     results = [run(code, SSHDA_ISA=isa) for isa in AVAILABLE]
-    assert results == [[isa, results[0][1]] for isa in AVAILABLE]
+    assert [isa for isa, _ in results] == AVAILABLE
+    for _, labels in results:
+        assert np.not_equal(labels, results[0][1]).sum(axis=1).max() <= 1  # rounding may settle a tie otherwise
 
 
 def test_an_unknown_instruction_set_is_refused():

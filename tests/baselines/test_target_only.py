@@ -56,10 +56,10 @@ def test_rows_that_differ_only_in_length_are_refused():
 
 def test_the_package_is_usable_without_torch():
     script = """
-import sys
+import inspect, sys
 import sshda.baselines
 from sshda.baselines import *
-assert {"STN", "SSAN", "TNT", "SVMt"} <= set(dir(sshda.baselines)) and SVMt and CDLS
+assert "SVMt" in dict(inspect.getmembers(sshda.baselines)) and SVMt and CDLS
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -175,8 +175,7 @@ def test_forgetting_the_source_is_an_error(problem):
 
 
 def test_worker_processes_give_the_same_table(problem):
-    with joblib.parallel_config("loky", idle_worker_timeout=1):
-        assert run(problem, n_jobs=2).table().to_csv() == run(problem).table().to_csv()
+    assert run(problem, n_jobs=2).table().to_csv() == run(problem).table().to_csv()
 
 
 def test_a_dask_cluster_gives_the_same_table_and_resumes(problem, tmp_path):
