@@ -23,11 +23,16 @@ public:
     // result = K(queries, basis) coefficients, both padded.
     void expand(const Input<T>& queries, double bandwidth, const View<T>& coefficients, Output<T> result,
                 const Workers& workers) const {
+        std::vector<Index> zeros(block_count(size()));  // leading columns to skip, as when the matrix is triangular
+        for (Index J = 1; J < Index(zeros.size()); ++J)
+            while (zeros[J] + kLanes<T> < result.cols() &&
+                   coefficients.block(J * kTile, zeros[J], height(J), kLanes<T>).isZero(0))
+                zeros[J] += kLanes<T>;
         visit(queries, coefficients.cols(), workers, [&](T* tile, const Rows<T>& block, Index first, Index J) {
             exponentiate(tile, block.size(), height(J), gamma_for(bandwidth, frame_));
-            multiply(block.size(), result.cols(), height(J), Strided<T>{tile, kTile, 1},
-                     coefficients.row(J * kTile).data(), coefficients.outerStride(), &result(first, 0),
-                     result.outerStride(), J ? Update::add : Update::assign);
+            multiply(block.size(), result.cols() - zeros[J], height(J), Strided<T>{tile, kTile, 1}.cached(),
+                     coefficients.row(J * kTile).data() + zeros[J], coefficients.outerStride(),
+                     &result(first, zeros[J]), result.outerStride(), J ? Update::add : Update::assign);
         });
     }
 

@@ -88,7 +88,8 @@ public:
                 up(parts[worker] + kTile * cols, height(J), cols);
             const Strided<T> K{tile, kTile, 1};
             multiply(height(I), cols, height(J), K, &V(J * kTile, 0), cols, down.data(), cols);
-            if (I != J) multiply(height(J), cols, height(I), K.transposed(), &V(I * kTile, 0), cols, up.data(), cols);
+            if (I != J)
+                multiply(height(J), cols, height(I), K.transposed().cached(), &V(I * kTile, 0), cols, up.data(), cols);
             wait();
             result.middleRows(I * kTile, height(I)) += down;
             if (I != J) result.middleRows(J * kTile, height(J)) += up;

@@ -21,20 +21,26 @@ template <class T> class Neighbors {
 public:
     Neighbors(Index rows, Index count, Metric metric)
         : metric_(metric),
-          keys_(Matrix<T>::Constant(rows, count, kNone)),
-          ids_(Matrix<std::int64_t>::Constant(rows, count, -1)),
-          worst_(Vector<T>::Constant(round_up(rows, kTile), kNone)) {}
+          count_(count),
+          keys_(Matrix<T>::Constant(rows, 1 + padded<T>(count), kNone)),
+          ids_(Matrix<T>::Constant(rows, keys_.cols(), std::bit_cast<T>(Id(-1)))),
+          worst_(Vector<T>::Constant(round_up(rows, kTile), kNone)) {
+        require(rows <= std::numeric_limits<Id>::max(), "Too many rows for float32.");
+        keys_.col(0).setConstant(-kNone);
+    }
 
     Index size() const { return ids_.rows(); }
-    Index count() const { return ids_.cols(); }
 
     // Nearest first; −1 where too few rows were offered.
-    const Matrix<std::int64_t>& ids() const { return ids_; }
+    Matrix<std::int64_t> ids() const {
+        return ids_.middleCols(1, count_).unaryExpr([](T bits) { return std::int64_t(std::bit_cast<Id>(bits)); });
+    }
 
     // Cosine similarities, or distances in a frame of this scale.
     Matrix<T> values(T scale) const {
-        if (metric_ == Metric::cosine) return (1 - keys_.array() / 2).max(T(-1)).min(T(1));
-        return keys_.array().sqrt() / scale;
+        const auto keys = keys_.middleCols(1, count_).array();
+        if (metric_ == Metric::cosine) return (1 - keys / 2).max(T(-1)).min(T(1));
+        return keys.sqrt() / scale;
     }
 
     // Offers b's rows to a's, and with `BothWays`, for which b's ids must be consecutive, a's rows to b's.
@@ -72,22 +78,25 @@ public:
 private:
     static constexpr T kNone = std::numeric_limits<T>::infinity();
 
+    using Id = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+
+    // A branch here would be mispredicted every time. Instead each place keeps its entry, takes the one before it, or
+    // takes the new one.
     void insert(Index row, Index id, T key) {
-        T* keys = &keys_(row, 0);
-        std::int64_t* ids = &ids_(row, 0);
-        Index at = count() - 1;
-        for (; at > 0 && key < keys[at - 1]; --at) {
-            keys[at] = keys[at - 1];
-            ids[at] = ids[at - 1];
+        using namespace Eigen::internal;
+        const Packet<T> new_key = broadcast(key), new_id = broadcast(std::bit_cast<T>(Id(id)));
+        worst_[row] = std::max(key, keys_(row, count_ - 1));
+        for (Index at = keys_.cols() - kLanes<T>; at > 0; at -= kLanes<T>) {
+            T *keys = &keys_(row, at), *ids = &ids_(row, at);
+            const Packet<T> moves = pcmp_lt(new_key, load(keys)), follows = pcmp_lt(new_key, load(keys - 1));
+            pstoreu(keys, pselect(moves, pselect(follows, load(keys - 1), new_key), load(keys)));
+            pstoreu(ids, pselect(moves, pselect(follows, load(ids - 1), new_id), load(ids)));
         }
-        keys[at] = key;
-        ids[at] = id;
-        worst_[row] = keys[count() - 1];
     }
 
     Metric metric_;
-    Matrix<T> keys_;
-    Matrix<std::int64_t> ids_;
+    Index count_;
+    Matrix<T> keys_, ids_;  // sorted, after a sentinel; the ids' bits travel in lanes of T
     Vector<T> worst_;
 };
 

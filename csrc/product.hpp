@@ -26,9 +26,13 @@ template <class T> Matrix<T> pad(const View<T>& matrix) {
 template <class T> struct Strided {
     const T* data;
     Index row_step, col_step;
+    bool is_cached = false;
 
-    Strided at(Index row, Index col) const { return {data + row * row_step + col * col_step, row_step, col_step}; }
-    Strided transposed() const { return {data, col_step, row_step}; }
+    Strided at(Index row, Index col) const {
+        return {data + row * row_step + col * col_step, row_step, col_step, is_cached};
+    }
+    Strided transposed() const { return {data, col_step, row_step, is_cached}; }
+    Strided cached() const { return {data, row_step, col_step, true}; }
 };
 
 enum class Update { assign, add, subtract };
@@ -66,11 +70,17 @@ EIGEN_ALWAYS_INLINE void multiply_registers(Index depth, Strided<T> a, const T* 
 
 template <int Packets, class T>
 EIGEN_DONT_INLINE void multiply_panel(Index rows, Index depth, Strided<T> a, const T* b, Index b_stride, T* c,
-                                      Index c_stride, Update update) {
+                                      Index c_stride, Update update, bool streams) {
     constexpr int strip = Packets == 1 ? 8 : kStrip;  // fewer than eight sums would wait on each other
     Index i = 0;
-    for (; i + strip <= rows; i += strip)
+    for (; i + strip <= rows; i += strip) {
+        // With few columns, `a` streams from memory, in an order that the processor does not foresee.
+        if (streams && a.col_step == 1)
+            for (Index row = i + strip; row < i + 2 * strip; ++row) prefetch(a.data, row * a.row_step, depth);
+        else if (streams && i * sizeof(T) % 64 == 0)
+            for (Index k = 0; k < depth; ++k) prefetch(a.data, k * a.col_step + i + 64 / sizeof(T), 1);
         multiply_registers<strip, Packets>(depth, a.at(i, 0), b, b_stride, c + i * c_stride, c_stride, update);
+    }
     for (; i < rows; ++i)
         multiply_registers<1, Packets>(depth, a.at(i, 0), b, b_stride, c + i * c_stride, c_stride, update);
 }
@@ -89,8 +99,8 @@ void multiply(Index rows, Index cols, Index depth, Strided<T> a, const T* b, Ind
             const auto panel = packets == 3   ? detail::multiply_panel<3, T>
                                : packets == 2 ? detail::multiply_panel<2, T>
                                               : detail::multiply_panel<1, T>;
-            panel(rows, std::min(kTile, depth - k), a.at(0, k), b + k * b_stride + j, b_stride, c + j, c_stride,
-                  update);
+            panel(rows, std::min(kTile, depth - k), a.at(0, k), b + k * b_stride + j, b_stride, c + j, c_stride, update,
+                  j == 0 && !a.is_cached);
             j += packets * kLanes<T>;
         }
         if (update == Update::assign) update = Update::add;

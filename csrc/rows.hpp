@@ -124,13 +124,20 @@ private:
         constexpr Index width = kPanel<T>;
         const Index rows = block_size(rows_, I), cols = padded<T>(block_size(other.rows_, J));
         const bool is_diagonal = this == &other && I == J;
-        for (Index k = 0; k < cols_; k += kTile)
+        for (Index k = 0; k < cols_; k += kTile) {
+            const Index depth = std::min(kTile, cols_ - k), next = (k + depth) * width;
+            const Index ahead = std::min(kTile, cols_ - k - depth) * width * kStrip / kTile;
             for (Index j = 0; j < cols; j += width)
-                for (Index i = is_diagonal ? j : 0; i < rows; i += width)
-                    multiply(std::min(width, rows - i), std::min(width, cols - j), std::min(kTile, cols_ - k),
-                             Strided<T>{panel(I * kTile + i) + k * width, 1, width},
-                             other.panel(J * kTile + j) + k * width, width, tile + i * kTile + j, kTile,
-                             k ? Update::add : Update::assign);
+                for (Index i = is_diagonal ? j : 0; i < rows; i += kStrip) {
+                    // The next columns of both operands arrive a little with each strip.
+                    const T *left = panel(I * kTile + i / width * width), *right = other.panel(J * kTile + j);
+                    prefetch(left, next + (j + i % width) / kStrip * ahead, ahead);
+                    prefetch(right, next + i / kStrip * ahead, ahead);
+                    multiply(std::min<Index>(kStrip, rows - i), std::min(width, cols - j), depth,
+                             Strided<T>{left + k * width + i % width, 1, width}.cached(), right + k * width, width,
+                             tile + i * kTile + j, kTile, k ? Update::add : Update::assign);
+                }
+        }
         if (is_diagonal)
             for (Index i = width; i < rows; i += width) {
                 const Index size = std::min(width, rows - i);

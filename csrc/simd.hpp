@@ -21,6 +21,17 @@ template <class T> EIGEN_ALWAYS_INLINE Packet<T> load(const T* from) {
 }
 template <class T> EIGEN_ALWAYS_INLINE Packet<T> broadcast(T value) { return Eigen::internal::pset1<Packet<T>>(value); }
 
+// Asks for `count` values, which need not exist, to be brought to the level 2 cache.
+template <class T>
+EIGEN_ALWAYS_INLINE void prefetch([[maybe_unused]] const T* from, [[maybe_unused]] Index offset,
+                                  [[maybe_unused]] Index count) {
+#ifdef __GNUC__
+    const auto first = reinterpret_cast<std::uintptr_t>(from) + offset * sizeof(T);
+    for (std::size_t byte = 0; byte < count * sizeof(T); byte += 64)
+        __builtin_prefetch(reinterpret_cast<const void*>(first + byte), 0, 2);
+#endif
+}
+
 // One bit for each lane in which a < b. A NaN is not less than anything.
 template <class T> EIGEN_ALWAYS_INLINE unsigned less(Packet<T> a, Packet<T> b) {
     [[maybe_unused]] constexpr bool is_float = std::is_same_v<T, float>;

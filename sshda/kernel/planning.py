@@ -17,6 +17,7 @@ from sshda.validation import Domain
 
 AFFORDABLE_WORK = 4e12  # about half a minute on two cores
 MOST_LANDMARKS, FEWEST_LANDMARKS = 960, 480
+RANK_STEP = 48  # the columns that a matrix product takes at a time
 MOST_FEATURE_ENTRIES = 4.8e8
 
 
@@ -59,10 +60,14 @@ class Workload:
         return min(cap, int(0.9 * resources.available_memory()))
 
     def _plan(self, solver: str, budget: int) -> Plan:
-        if solver == "cg":  # leaving room for the interpreter and the input
-            spare = 0.85 * budget - self._least_memory("cg")
-            return Plan(solver, min(self._tiles, max(0, int(spare // self._tile_bytes))), self._rank(solver))
-        return Plan(solver, self._tiles if solver == "cholesky" else 0, self._rank(solver))
+        if solver != "cg":
+            return Plan(solver, self._tiles if solver == "cholesky" else 0, self._rank(solver))
+        room = 0.85 * budget  # the rest is for the interpreter and the input
+        rank = min(self._n, RANK_STEP * min(max(self._n // 500, 1), MOST_LANDMARKS // RANK_STEP))
+        while rank > RANK_STEP and self._least_memory("cg", rank) > room:
+            rank -= RANK_STEP
+        spare = max(0, room - self._least_memory("cg", rank))
+        return Plan(solver, min(self._tiles, int(spare // self._tile_bytes)), rank)
 
     def _advice(self, needed: float, budget: int) -> str:
         options = [f"solver={each!r}" for each in ("cg", "nystrom") if self._least_memory(each) <= budget]
@@ -75,10 +80,11 @@ class Workload:
         return f"Use {', or '.join(options)}."
 
     def _rank(self, solver: str) -> int:
+        """For "cg", the least; its plan raises that as far as memory allows."""
         if solver == "nystrom":
             default = min(MOST_LANDMARKS, max(FEWEST_LANDMARKS, int(MOST_FEATURE_ENTRIES / self._n)))
             return min(self._n, self.n_landmarks or max(default, 4 * self.n_classes))
-        return min(self._n, 48 * min(max(self._n // 1000, 1), 10)) if solver == "cg" else 0
+        return min(self._n, RANK_STEP) if solver == "cg" else 0
 
     def _least_memory(self, solver: str, rank: int | None = None) -> float:
         """Bytes beyond the input."""
@@ -105,7 +111,7 @@ class Workload:
         if plan.solver == "cholesky":
             work = gram + n**3 / 5 + n * n * (25 * self.n_neighbors + 2 * columns * (self.rounds + 1))
         elif plan.solver == "cg":
-            steps = 8 + 4 * self.rounds
+            steps = (10 + 2 * self.rounds) * self._itemsize / 4  # float64 is solved more exactly
             recomputed = 1 - plan.kept_tiles / self._tiles
             work = gram + low_rank + steps * (n * (n + 2 * plan.rank + 1000) * (columns + 8) + recomputed * gram)
         else:

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sshda import KHDA
 from sshda.kernel import search
 from sshda.kernel.landmarks import sampled_bandwidth
-from sshda.kernel.planning import Workload
+from sshda.kernel.planning import Plan, Workload
 from sshda.pairwise import nearest_neighbors
 from sshda.validation import Domain
 
@@ -54,12 +54,16 @@ def test_every_setting_that_a_refusal_names_works(monkeypatch, sixteen_gib, solv
         assert retry.plan(named.get("solver", solver), named.get("max_memory", max_memory), "X")
 
 
-def test_recomputed_tiles_give_the_same_bits():
-    problem = make_problem(classes=4, rows=600, noise=1.2)
-    sized = Workload(Domain(problem.X, problem.y), 4, 10, 2, None, 2)
-    least = sized._least_memory("cg")
-    assert 0 == sized.plan("cg", least, "X").kept_tiles < sized.plan("cg", 1.5 * least, "X").kept_tiles < sized._tiles
-    fits = [problem.fit(KHDA(solver="cg", max_iter=2, max_memory=cap, n_jobs=2)) for cap in (None, least, 1.5 * least)]
+def test_a_tight_budget_keeps_fewer_tiles(sixteen_gib):
+    kept = [workload(20_000).plan("cg", cap, "X").kept_tiles for cap in ("300MiB", "800MiB", None)]
+    assert kept[0] < kept[1] < kept[2] == 105 * 106 // 2
+
+
+def test_recomputed_tiles_give_the_same_bits(monkeypatch):
+    problem, fits = make_problem(classes=4, rows=200, noise=1.2), []
+    for kept in (15, 7, 0):
+        monkeypatch.setattr(Workload, "plan", lambda *_, kept=kept: Plan("cg", kept, 48))
+        fits.append(problem.fit(KHDA(max_iter=2)))
     for other in fits[1:]:
         assert_array_equal(other.expansion_.coefficients, fits[0].expansion_.coefficients)
 
