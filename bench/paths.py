@@ -66,6 +66,14 @@ def functions() -> Iterator[Race]:
             "kneighbors_graph",
             graph,
         )
+        if isinstance(X, np.ndarray) and X.shape[1] > 1000:  # the product bounds these
+            yield Race(f"gaussian_kernel(X), {label}", partial(kernel, X), "bare product", partial(np.dot, X, X.T))
+            yield Race(
+                f"gaussian_kernel(X, Y), {label}", partial(kernel, X, Y), "bare product", partial(np.dot, X, Y.T)
+            )
+            yield Race(
+                f"nearest_neighbors, {label}", partial(nearest_neighbors, X), "bare product", partial(np.dot, X, X.T)
+            )
         if X.shape[1] < 200:
             yield Race(
                 f"median_bandwidth, {label}", partial(median_bandwidth, X), "pdist", lambda X=X: np.median(pdist(X))
@@ -115,6 +123,14 @@ def predict() -> Iterator[Race]:
                 partial(ours.predict, queries),
                 "KernelRidge",
                 partial(peer.predict, queries),
+            )
+        if width > 1000:
+            product = partial(np.dot, queries, X.T)
+            yield Race(
+                f"KHDA.predict, {count:,} rows on {n} × {width} {dtype}",
+                partial(ours.predict, queries),
+                "bare product",
+                product,
             )
 
 

@@ -53,7 +53,9 @@ private:
                 "The queries must have the width and the format of the basis.");
         const Workers team = workers.for_work(double(queries.rows) * size() * (work + rows_.pair_work()));
         const Scratch<T> tiles(team, kTileArea);
-        team.run_blocks(queries.rows, [&](Index first, Index count, Index worker) {
+        const Index step = std::min(kTile, round_up((queries.rows - 1) / team.threads + 1, kStrip));
+        team.run((queries.rows + step - 1) / step, [&](Index task, Index worker) {
+            const Index first = task * step, count = std::min(step, queries.rows - first);
             const Rows<T> block(queries.slice(first, count), frame_);
             for (Index J = 0; J < block_count(size()); ++J) {
                 block.distances(0, rows_, J, tiles[worker]);

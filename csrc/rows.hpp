@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "input.hpp"
+#include "sparse_block.hpp"
 
 namespace sshda {
 
@@ -18,7 +18,7 @@ public:
           inverse_lengths_(squares_),
           blocks_(X.is_sparse() ? block_count(rows_) : 0),
           panels_(X.is_sparse() ? 0 : round_up(rows_, kPanel<T>) * cols_) {
-        const double work = X.is_sparse() ? 1e5 * rows_ : 32.0 * rows_ * cols_;
+        const double work = X.is_sparse() ? 3e4 * rows_ : 32.0 * rows_ * cols_;
         workers.for_work(work).run_blocks(rows_, [&](Index first, Index size, Index) {
             if (X.is_sparse()) return pack_sparse(X, frame, first, size);
             for (Index i = first; i < first + size; i += kPanel<T>)
@@ -45,17 +45,6 @@ public:
     }
 
 private:
-    // A block of sparse rows, sorted by column: two blocks then meet in one merge.
-    struct SparseBlock {
-        struct Entry {
-            std::int32_t row;
-            T value;
-        };
-        std::vector<std::int64_t> columns, starts;
-        std::vector<Entry> entries;
-        Vector<double> squares;
-    };
-
     // A panel holds kPanel rows column by column, which is how `multiply` reads both of its operands fastest.
     T* panel(Index row) const { return panels_.data() + row * cols_; }
 
@@ -91,28 +80,8 @@ private:
     }
 
     void pack_sparse(const Input<T>& X, const Frame<T>& frame, Index first, Index size) {
-        SparseBlock& block = blocks_[first / kTile];
-        block.squares.setZero(kTile);
-        std::vector<std::pair<std::int64_t, typename SparseBlock::Entry>> entries;
-        for (Index i = 0; i < size; ++i) {
-            const auto row = X.sparse_row(i + first) * frame.scale;
-            const std::int64_t* columns = X.columns + X.starts[X.id(first + i)];
-            for (Index k = 0; k < row.size(); ++k) {
-                entries.push_back({columns[k], {std::int32_t(i), row[k]}});
-                block.squares[i] += double(row[k]) * row[k];
-            }
-            set_length(first + i, std::sqrt(block.squares[i]), frame);
-        }
-        std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-        block.entries.reserve(entries.size());
-        for (const auto& [column, entry] : entries) {
-            if (block.columns.empty() || block.columns.back() != column) {
-                block.columns.push_back(column);
-                block.starts.push_back(block.entries.size());
-            }
-            block.entries.push_back(entry);
-        }
-        block.starts.push_back(block.entries.size());
+        const auto& block = blocks_[first / kTile] = SparseBlock<T>(X.slice(first, size), frame.scale);
+        for (Index i = 0; i < size; ++i) set_length(first + i, std::sqrt(block.square(i)), frame);
     }
 
     void set_length(Index row, double length, const Frame<T>& frame) {
@@ -153,24 +122,12 @@ private:
     }
 
     void sparse_distances(Index I, const Rows& other, Index J, T* tile) const {
-        const SparseBlock &a = blocks_[I], &b = other.blocks_[J];
+        const SparseBlock<T>&a = blocks_[I], &b = other.blocks_[J];
         const Index rows = block_size(rows_, I), cols = padded<T>(block_size(other.rows_, J));
-        Matrix<double> dots = Matrix<double>::Zero(rows, kTile);
-        for (std::size_t p = 0, q = 0; p < a.columns.size() && q < b.columns.size();) {
-            const std::int64_t left = a.columns[p], right = b.columns[q];
-            if (left == right)
-                for (Index i = a.starts[p]; i < a.starts[p + 1]; ++i) {
-                    double* row = &dots(a.entries[i].row, 0);
-                    const double value = a.entries[i].value;
-                    for (Index j = b.starts[q]; j < b.starts[q + 1]; ++j)
-                        row[b.entries[j].row] += value * b.entries[j].value;
-                }
-            p += left <= right;
-            q += right <= left;
-        }
+        const Matrix<double> dots = a.dots(b, rows);
         for (Index i = 0; i < rows; ++i)
             for (Index j = 0; j < cols; ++j) {
-                const double squares = a.squares[i] + b.squares[j], distance = squares - 2 * dots(i, j);
+                const double squares = a.square(i) + b.square(j), distance = squares - 2 * dots(i, j);
                 tile[i * kTile + j] = distance < 1e-14 * squares ? 0 : not_negative(T(distance));
             }
     }
@@ -183,7 +140,7 @@ private:
 
     Index rows_, cols_;
     Vector<T> squares_, lengths_, inverse_lengths_;
-    std::vector<SparseBlock> blocks_;
+    std::vector<SparseBlock<T>> blocks_;
     Buffer<T> panels_;
 };
 
