@@ -52,7 +52,7 @@ class LabeledKFold(BaseCrossValidator):
         order = np.flatnonzero(sizes[codes] > 1)
         if len(order) < self.n_splits:
             raise ValueError(
-                f"{self.n_splits} folds need as many labelled rows in classes with more than one, and y has {len(order)}."
+                f"{self.n_splits} folds need as many labels in classes with more than one, and y has {len(order)}."
             )
         if self.shuffle:
             order = check_random_state(self.random_state).permutation(order)

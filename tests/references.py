@@ -39,7 +39,7 @@ def mmd_matrix(first, second, classes):
 
 def khda(X, y, source, rho=1.0, sigma=0.01, n_neighbors=10, max_iter=10, alignment=True, laplacian="scaled",
          classifiers=("h", "h_star", "h_tilde")):  # fmt: skip
-    """Algorithm 1, solving (31) and (32) as printed. Returns each classifier's scores on the source, then the target."""
+    """Algorithm 1, solving (31) and (32) as printed. Gives each classifier's source and target scores."""
     ns, C = len(source.y), y.max() + 1
 
     def graph(rows):

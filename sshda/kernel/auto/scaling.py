@@ -53,7 +53,7 @@ def fit_scaling(X: Matrix) -> tuple[Scaling, Matrix]:
     if root := bool(X.min() >= 0 and _skewness(X[:: 1 + X.shape[0] // 256]) > LONG_TAIL):
         X = _roots(X)
         spreads = _spreads(X)
-    weights = _capping(spreads, WIDEST_SPREAD * np.median(spreads[spreads > 0]) if spreads.any() else 1.0)
+    weights = _capping(spreads, WIDEST_SPREAD * float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0)
     X = _weighted(X, weights)
     if np.count_nonzero(spreads) >= FEWEST_COLUMNS_FOR_DIRECTIONS:
         directions = unit_rows(X).astype(np.float32, copy=False)
