@@ -14,12 +14,14 @@ Codes = NDArray[np.int64]
 def read_labels(y: Any, name: str = "y") -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The labels that `y` holds, and the mask of the rows that hold them.
 
-    -1, None, NaN and pandas' NA mean unlabelled. The labels come back as numbers, booleans or
+    -1, None, NaN, pandas' NA and a mask mean unlabelled. The labels come back as numbers, booleans or
     strings, never as objects of mixed types.
     """
     if y is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
     # Left to NumPy, ["cat", -1] would become ["cat", "-1"], and pandas' nullable integers would become floats.
+    if np.ma.isMaskedArray(y):
+        y = y.tolist()  # which gives None where it is masked
     is_plain = isinstance(getattr(y, "dtype", None), np.dtype)
     y = np.asarray(y) if is_plain else np.asarray(y.astype(object) if hasattr(y, "astype") else y, dtype=object)
     if y.ndim != 1:
@@ -38,6 +40,11 @@ def read_labels(y: Any, name: str = "y") -> tuple[NDArray[Any], NDArray[np.bool_
         raise ValueError(f"Unknown label type: {name} must hold integers or strings, not {labels.dtype}.")
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
         raise ValueError(f"Unknown label type: {name} holds continuous or infinite values, not classes.")
+    if labels.dtype.kind == "u" and (top := np.iinfo(labels.dtype).max) in labels and top - 1 not in labels:
+        raise ValueError(
+            f"{name} holds {top}, which is what -1 becomes in {labels.dtype}. Convert it to a signed type, "
+            "and then mark unlabelled rows with -1."
+        )
     if labels.dtype.kind in "UO" and (markers := {"-1", "-1.0", "nan", ""}.intersection(labels.tolist())):
         raise ValueError(
             f"{name} holds the string {min(markers)!r}, which would count as a class. Mark unlabelled rows with None, "

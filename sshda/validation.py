@@ -32,6 +32,8 @@ class Domain:
 def check_features(X: Any, name: str = "X") -> Matrix:
     """`X` as a `Matrix`, copied only if it must be. Types that float32 holds exactly become float32."""
     if not _is_float_matrix(X):
+        if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+            raise ValueError(f"{name} has masked values. Impute them or drop their rows.")
         X = check_array(X, accept_sparse="csr", dtype="numeric", ensure_all_finite=False, input_name=name)
         X = X.astype(np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, copy=False)
     if sp.issparse(X):

@@ -167,6 +167,7 @@ class Contract:
             ({"y": np.minimum(y, 0)}, "y labels only one class"),
             ({"y": y[1:]}, "X has 60 rows but y has 59"),
             ({"X": np.where(X > 3, np.nan, X)}, "^X contains NaN"),
+            ({"X": np.ma.masked_greater(X, 3)}, "^X has masked values"),
             ({"X": np.ones_like(X)}, "All rows of X are equal"),
             ({"source": Source(np.where(Xs > 3, np.inf, Xs), ys)}, "source.X contains NaN or infinity"),
             ({"source": Source(Xs, ys[1:])}, "source.X has 36 rows but source.y has 35"),

@@ -12,6 +12,7 @@ from sshda.labels import encode, read_labels
         np.array([5, np.nan, 2, -1]),
         pd.Series([5, None, 2, -1], dtype="Int8"),
         pd.Series([5, None, 2, -1], dtype="category"),
+        np.ma.masked_equal([5, 9, 2, 9], 9),
         (5, pd.NA, 2, float("nan")),
     ],
 )
@@ -27,6 +28,7 @@ def test_markers_of_unlabelled_rows(y):
         ([0.5, 1.0], "continuous"),
         (np.array(["a", -1]), "the string '-1'"),
         (np.array(["a", np.nan]), "the string 'nan'"),
+        (np.array([0, 1, -1]).astype(np.uint8), "what -1 becomes in uint8"),
         (np.eye(3), "1d array"),
     ],
 )

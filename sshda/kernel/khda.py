@@ -61,7 +61,7 @@ class KHDA(HDAClassifier):
     solver : {"auto", "cholesky", "cg", "nystrom"}, default="auto"
         The first two after "auto" are exact. "auto" takes the faster of them while it is affordable and fits.
     n_landmarks : int or None, default=None
-        The rank of "nystrom". None means 960, falling to 480 between half a million and a million rows.
+        The rank of "nystrom". None means 960, falling to 480 at a million rows, and to 240 if memory is short.
     tol : float or None, default=None
         The relative residual of each linear solve. None means 1e-4 in float32; in float64, 1e-6 during the rounds and
         1e-11 for the final scores.

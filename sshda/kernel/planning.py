@@ -16,9 +16,9 @@ from sshda.resources import parse_size, require_memory, size_text
 from sshda.validation import Domain
 
 AFFORDABLE_WORK = 4e12  # about half a minute on two cores
-MOST_LANDMARKS, FEWEST_LANDMARKS = 960, 480
+MOST_LANDMARKS, FEWEST_LANDMARKS = 960, 240
 RANK_STEP = 48  # the columns that a matrix product takes at a time
-MOST_FEATURE_ENTRIES = 4.8e8
+MOST_FEATURE_ENTRIES = 480_000_000
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,13 @@ class Workload:
         return min(cap, int(0.9 * resources.available_memory()))
 
     def _plan(self, solver: str, budget: int) -> Plan:
-        if solver != "cg":
-            return Plan(solver, self._tiles if solver == "cholesky" else 0, self._rank(solver))
         room = 0.85 * budget  # the rest is for the interpreter and the input
-        rank = min(self._n, RANK_STEP * min(max(self._n // 500, 1), MOST_LANDMARKS // RANK_STEP))
-        while rank > RANK_STEP and self._least_memory("cg", rank) > room:
-            rank -= RANK_STEP
-        spare = max(0, room - self._least_memory("cg", rank))
+        least, rank = self._ranks(solver)
+        while rank > least and self._least_memory(solver, rank) > room:
+            rank = max(least, rank - RANK_STEP)
+        if solver != "cg":
+            return Plan(solver, self._tiles if solver == "cholesky" else 0, rank)
+        spare = max(0, room - self._least_memory(solver, rank))
         return Plan(solver, min(self._tiles, int(spare // self._tile_bytes)), rank)
 
     def _advice(self, needed: float, budget: int) -> str:
@@ -79,17 +79,23 @@ class Workload:
         )
         return f"Use {', or '.join(options)}."
 
-    def _rank(self, solver: str) -> int:
-        """For "cg", the least; its plan raises that as far as memory allows."""
-        if solver == "nystrom":
-            default = min(MOST_LANDMARKS, max(FEWEST_LANDMARKS, int(MOST_FEATURE_ENTRIES / self._n)))
-            return min(self._n, self.n_landmarks or max(default, 4 * self.n_classes))
-        return min(self._n, RANK_STEP) if solver == "cg" else 0
+    def _ranks(self, solver: str) -> tuple[int, int]:
+        """The least rank that will do, and the one to take if memory allows."""
+        if solver == "cholesky":
+            ranks = 0, 0
+        elif solver == "cg":
+            ranks = RANK_STEP, min(RANK_STEP * max(self._n // 500, 1), MOST_LANDMARKS)
+        elif self.n_landmarks:
+            ranks = self.n_landmarks, self.n_landmarks
+        else:
+            least = max(FEWEST_LANDMARKS, 4 * self.n_classes)
+            ranks = least, max(least, min(MOST_LANDMARKS, max(MOST_LANDMARKS // 2, MOST_FEATURE_ENTRIES // self._n)))
+        return min(self._n, ranks[0]), min(self._n, ranks[1])
 
     def _least_memory(self, solver: str, rank: int | None = None) -> float:
-        """Bytes beyond the input."""
+        """Bytes beyond the input, by default at the least rank."""
         X, n, size = self.domain.X, self._n, self._itemsize
-        rank = _round_up(self._rank(solver) if rank is None else rank)
+        rank = _round_up(self._ranks(solver)[0] if rank is None else rank)
         rows = 24 * X.nnz if sp.issparse(X) else n * X.shape[1] * size
         graph = n * self.n_neighbors * 64
         rounds = n * (

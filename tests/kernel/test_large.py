@@ -35,6 +35,7 @@ def sixteen_gib(monkeypatch):
         (3000, 100, "120MiB", "cg"),
         (20_000, 10, None, "cg"),
         (200_000, 10, None, "nystrom"),
+        (200_000, 10, "1GiB", "nystrom"),
         (1_000_000, 10, None, "nystrom"),
     ],
 )
@@ -42,7 +43,7 @@ def test_auto_stays_exact_while_that_is_affordable(sixteen_gib, n, classes, max_
     assert workload(n, classes).plan("auto", max_memory, "X").solver == solver
 
 
-@pytest.mark.parametrize(("solver", "max_memory"), [("cholesky", None), ("auto", "1GiB"), ("cg", "1MiB")])
+@pytest.mark.parametrize(("solver", "max_memory"), [("cholesky", None), ("auto", "1.1GiB"), ("cg", "1MiB")])
 def test_every_setting_that_a_refusal_names_works(monkeypatch, sixteen_gib, solver, max_memory):
     large = workload(400_000)
     with pytest.raises(MemoryError, match=r"400,000 rows of X needs about .* is available") as refusal:
