@@ -54,6 +54,8 @@ if(SSHDA_CUDA)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
     enable_language(CUDA)
+  endif()
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)  # an older one must not fail the whole install
     add_subdirectory(csrc/cuda)
   endif()
 endif()
