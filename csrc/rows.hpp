@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "sparse_block.hpp"
 
@@ -92,17 +93,18 @@ private:
     void dense_distances(Index I, const Rows& other, Index J, T* tile) const {
         constexpr Index width = kPanel<T>;
         const Index rows = block_size(rows_, I), cols = padded<T>(block_size(other.rows_, J));
+        constexpr Index strip = std::gcd(width, kStrip);  // so that none straddles two panels
         const bool is_diagonal = this == &other && I == J;
         for (Index k = 0; k < cols_; k += kTile) {
             const Index depth = std::min(kTile, cols_ - k), next = (k + depth) * width;
-            const Index ahead = std::min(kTile, cols_ - k - depth) * width * kStrip / kTile;
+            const Index ahead = std::min(kTile, cols_ - k - depth) * width * strip / kTile;
             for (Index j = 0; j < cols; j += width)
-                for (Index i = is_diagonal ? j : 0; i < rows; i += kStrip) {
+                for (Index i = is_diagonal ? j : 0; i < rows; i += strip) {
                     // The next columns of both operands arrive a little with each strip.
                     const T *left = panel(I * kTile + i / width * width), *right = other.panel(J * kTile + j);
-                    prefetch(left, next + (j + i % width) / kStrip * ahead, ahead);
-                    prefetch(right, next + i / kStrip * ahead, ahead);
-                    multiply(std::min<Index>(kStrip, rows - i), std::min(width, cols - j), depth,
+                    prefetch(left, next + (j + i % width) / strip * ahead, ahead);
+                    prefetch(right, next + i / strip * ahead, ahead);
+                    multiply(std::min(strip, rows - i), std::min(width, cols - j), depth,
                              Strided<T>{left + k * width + i % width, 1, width}.cached(), right + k * width, width,
                              tile + i * kTile + j, kTile, k ? Update::add : Update::assign);
                 }

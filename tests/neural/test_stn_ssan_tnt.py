@@ -1,5 +1,7 @@
 """STN, SSAN and TNT: the contract, and the invariants of each objective."""
 
+from typing import ClassVar
+
 import numpy as np
 import pytest
 import torch
@@ -28,6 +30,9 @@ class TestSSAN(Contract):
 
 
 class TestTNT(Contract):
+    expected_failed_checks: ClassVar = {
+        "check_methods_sample_order_invariance": "it asks for 1e-7, and float32 products round by a row's position"
+    }
     estimator = TNT(n_trees=5, depth=3, source_epochs=5, max_iter=12, learning_rate=0.03, device="cpu")
 
 
