@@ -159,12 +159,9 @@ def startup() -> Iterator[Race]:
     def python(*arguments: str) -> Call:
         return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
 
-    yield Race(
-        "from sshda import KHDA",
-        python("-c", "from sshda import KHDA"),
-        "import sklearn.base",
-        python("-c", "import sklearn.base"),
-    )
+    beyond = "import time, sklearn.base; t = time.time(); from sshda import AutoHDA, KHDA; print(time.time() - t)"
+    seconds = min(float(python("-c", beyond)().stdout) for _ in range(3))
+    print(f"Importing AutoHDA and KHDA takes {1e3 * seconds:.0f} ms beyond scikit-learn.")
     yield Race("import sshda", python("-c", "import sshda"), "bare Python", python("-c", "pass"))
     yield Race("sshda --help", python("-m", "sshda", "--help"), "bare Python", python("-c", "pass"))
 
