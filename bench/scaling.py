@@ -134,7 +134,7 @@ def table(sweep: str, curves: dict[str, dict[int, Point]]) -> str:
 def plot(sweep: str, curves: dict[str, dict[int, Point]], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure((11, 4.4), layout="constrained")
+    figure = Figure((11, 5.2), layout="constrained")
     for axes, field, unit in zip(
         figure.subplots(1, 2), ("seconds", "mib"), ("seconds to fit", "peak MiB beyond the input"), strict=True
     ):
@@ -147,7 +147,7 @@ def plot(sweep: str, curves: dict[str, dict[int, Point]], path: Path) -> None:
             axes.loglog(list(points), values, style, color=f"C{METHODS.index(method)}", markersize=4, label=label)
         axes.set(xlabel=sweep, ylabel=unit)
         axes.grid(alpha=0.3)
-        axes.legend(title="fitted exponent", fontsize="small")
+        axes.legend(title="fitted exponent", fontsize="small", ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.14))
     figure.suptitle(", ".join(f"{value:,} {name}" for name, value in BASE.items() if name != sweep), fontsize="medium")
     figure.savefig(path, dpi=110)
 
