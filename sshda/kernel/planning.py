@@ -97,7 +97,7 @@ class Workload:
         X, n, size = self.domain.X, self._n, self._itemsize
         rank = _round_up(self._ranks(solver)[0] if rank is None else rank)
         rows = 24 * X.nnz if sp.issparse(X) else n * X.shape[1] * size
-        graph = n * self.n_neighbors * 64
+        graph = n * min(self.n_neighbors, n) * 64
         rounds = n * (
             _round_up(2 * self.n_classes) * size * (8 if solver == "nystrom" else 20) + 24 * self.n_classes + 64
         )
