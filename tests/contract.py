@@ -1,9 +1,7 @@
 """The tests that every estimator inherits: `class TestKHDA(Contract): estimator = KHDA()`."""
 
-import _thread
 import multiprocessing
 import pickle
-import threading
 import warnings
 
 import numpy as np
@@ -278,8 +276,7 @@ class Contract:
 
     def test_ctrl_c_leaves_an_unfitted_model(self, model, problem, monkeypatch):
         def interrupted(*arguments):
-            _thread.interrupt_main()
-            threading.Event().wait(0.01)
+            raise KeyboardInterrupt
 
         monkeypatch.setattr(type(model), "_temperature", interrupted)
         with pytest.raises(KeyboardInterrupt):

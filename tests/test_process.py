@@ -75,9 +75,10 @@ print(problem.accuracy(problem.fit(sshda.KHDA())))
 def test_ctrl_c_stops_a_long_native_call_during_which_python_runs():
     """The call would take hours, and the timer's thread can only interrupt it while the GIL is released."""
     code = """
-import _thread, threading, numpy
+import _thread, signal, threading, numpy
 from sshda.pairwise import nearest_neighbors
 X = numpy.random.default_rng(0).random((3_000_000, 2))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 threading.Timer(1, _thread.interrupt_main).start()
 try:
     nearest_neighbors(X, 1)

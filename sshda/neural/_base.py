@@ -24,6 +24,7 @@ from sshda.resources import require_memory, thread_count
 from sshda.validation import Domain, Floats, Matrix
 
 _ARRAY_BATCH, _ITEM_BATCH, _SAMPLE = 2048, 32, 2048
+_WORTH_THREADS = 1.5e7  # multiply-adds in a forward pass over all rows
 _WITHOUT_EFFECT = {"verbose", "n_jobs", "device", "checkpoint", "checkpoint_every", "cuda_graph", "distributed"}
 
 COMMON_CONSTRAINTS: dict[str, Any] = HDAClassifier._parameter_constraints | {
@@ -108,7 +109,7 @@ class NeuralClassifier(HDAClassifier):
 
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
         device = pick_device(self.device)
-        with training_state(thread_count(self.n_jobs), device):
+        with training_state(self._training_threads([target, *sources]), device):
             trainer = self._trainer(target, sources[0] if sources else None, device)
             self.history_ = trainer.run(self.verbose, type(self).__name__)
         network: Any = trainer.network.cpu()
@@ -119,6 +120,14 @@ class NeuralClassifier(HDAClassifier):
         feed = trainer.source
         self.source_encoder_ = None if feed is None else network.source.plain(feed.scaling, feed.backbone)
         return self._scores(target.X)
+
+    def _training_threads(self, domains: list[Domain]) -> int:
+        """A tiny step gains nothing from threads, and waits on them for ages if another process holds a core."""
+        if any(isinstance(each.X, Items) for each in domains):
+            return thread_count(self.n_jobs)
+        shapes = [each.X.shape for each in domains]
+        work = sum(n * (width + self.n_components) * self._hidden_width(width) for n, width in shapes)
+        return thread_count(self.n_jobs) if work > _WORTH_THREADS else 1
 
     def _trainer(self, target: Domain, source: Domain | None, device: torch.device) -> Trainer:
         team = Team.join(device) if self.distributed else Team()
