@@ -43,8 +43,12 @@ def fastest_form(X: Any) -> Any:
     return X.toarray() if sp.issparse(X) and X.nnz > DENSE_ABOVE * X.shape[0] * X.shape[1] else X
 
 
+def padded_width(columns: int) -> int:
+    return -(-columns // PADDING) * PADDING
+
+
 def padded(matrix: Any, dtype: Any) -> Any:
     """A row-major copy with zero columns added up to a multiple of `PADDING`."""
-    result = np.zeros((matrix.shape[0], -(-matrix.shape[1] // PADDING) * PADDING), dtype)
+    result = np.zeros((matrix.shape[0], padded_width(matrix.shape[1])), dtype)
     result[:, : matrix.shape[1]] = matrix
     return result

@@ -10,7 +10,7 @@ from functools import cached_property
 import scipy.sparse as sp
 
 from sshda import resources
-from sshda._native import PADDING, core
+from sshda._native import PADDING, core, padded_width
 from sshda.kernel.search import CELL_SIZE, PROBES
 from sshda.resources import parse_size, require_memory, size_text
 from sshda.validation import Domain
@@ -95,11 +95,11 @@ class Workload:
     def _least_memory(self, solver: str, rank: int | None = None) -> float:
         """Bytes beyond the input, by default at the least rank."""
         X, n, size = self.domain.X, self._n, self._itemsize
-        rank = _round_up(self._ranks(solver)[0] if rank is None else rank)
+        rank = padded_width(self._ranks(solver)[0] if rank is None else rank)
         rows = 24 * X.nnz if sp.issparse(X) else n * X.shape[1] * size
         graph = n * min(self.n_neighbors, n) * 64
         rounds = n * (
-            _round_up(2 * self.n_classes) * size * (8 if solver == "nystrom" else 20) + 24 * self.n_classes + 64
+            padded_width(2 * self.n_classes) * size * (8 if solver == "nystrom" else 20) + 24 * self.n_classes + 64
         )
         shared = graph + rounds + rank * (n * size + 48 * rank) + (2 + self.threads) * 4 * self._tile_bytes
         if solver == "nystrom":
@@ -110,7 +110,7 @@ class Workload:
         return shared + 2 * rows + 2 * self._tiles * self._tile_bytes + strips * n * size
 
     def _work(self, plan: Plan) -> float:
-        X, n, columns = self.domain.X, self._n, _round_up(2 * self.n_classes)
+        X, n, columns = self.domain.X, self._n, padded_width(2 * self.n_classes)
         pair = 64 + (256 + 64 * X.nnz / n * X.nnz / n / X.shape[1] if sp.issparse(X) else X.shape[1])
         gram = n * n / 2 * pair
         low_rank = n * plan.rank * (2 * plan.rank + 200)
@@ -144,7 +144,3 @@ class Workload:
     def _tiles(self) -> int:
         blocks = -(-self._n // core.TILE)
         return blocks * (blocks + 1) // 2
-
-
-def _round_up(columns: int) -> int:
-    return -(-columns // PADDING) * PADDING

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sshda._native import core, padded, typed
 from sshda.kernel.expansion import KernelExpansion
 from sshda.kernel.landmarks import nystrom_features, whitening
-from sshda.kernel.planning import Plan
+from sshda.kernel.planning import MOST_LANDMARKS, Plan
 from sshda.kernel.sampling import sample_rows
 from sshda.kernel.search import approximate_neighbors
 from sshda.labels import Codes
@@ -18,7 +18,7 @@ from sshda.pairwise import checked_median
 from sshda.validation import Domain, Floats
 
 # A Laplacian of unit Frobenius norm gives the graph term a weight that grows as √n, until it drowns the labels. Its
-# size-free form keeps the weight that it has at this many rows, the size for which ρ = 1 was chosen.
+# size-free form keeps the weight that it has at this many rows, about the size of the real benchmark tasks.
 REFERENCE_ROWS = 1000
 LARGE = 25_000
 
@@ -108,7 +108,7 @@ class System:
     def _use_conjugate_gradients(self) -> None:
         threads, dtype = self.settings.threads, self.domain.X.dtype
         # Taking over from Cholesky, the system is a hard one, and the factor's memory is free for a high rank.
-        rank = self._rank or min(len(self.domain.y), 960)
+        rank = self._rank or min(len(self.domain.y), MOST_LANDMARKS)
         landmarks = sample_rows(self.domain.y, rank, np.random.default_rng(0))
         columns = self._kernel.columns(landmarks, threads)
         features = self.native.product(columns, padded(whitening(columns[landmarks]), dtype), threads)
