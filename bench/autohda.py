@@ -23,9 +23,9 @@ import numpy as np
 from bench.autohda_tasks import GROUPS, prepared, task_groups
 from bench.tasks import SHOTS, SIZES, Split, Task, accuracy, read_domain, synthetic
 from sshda import KHDA, AutoHDA, Source
+from sshda.auto import embedding, graph, mixture, proportions
+from sshda.auto.scaling import Scaling
 from sshda.baselines import SVMt
-from sshda.kernel.auto import embedding, graph, mixture, proportions
-from sshda.kernel.auto.scaling import Scaling
 
 Table = Iterator[list[str]]
 
@@ -46,7 +46,7 @@ ABLATIONS = {
     "annealing": partial(patch.object, mixture, "FIRST_SHARPNESS", mixture.LAST_SHARPNESS),
     "learnt metric": partial(patch.object, mixture, "METRIC_PERIOD", 10**6),
     "size offsets": partial(patch.multiple, proportions, EVEN_EXPONENT=0, UNEVEN_EXPONENT=0),
-    "source": partial(patch, "sshda.kernel.autohda.estimate_trust", lambda *_: np.zeros(1)),
+    "source": partial(patch, "sshda.auto.estimator.estimate_trust", lambda *_: np.zeros(1)),
 }
 
 

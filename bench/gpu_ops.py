@@ -15,7 +15,7 @@ import torch
 from torch.utils.benchmark import Timer
 
 from bench.jmea import speed
-from sshda.neural import _torch_ops, ops
+from sshda.neural import ops, torch_ops
 
 COLUMNS = 256
 
@@ -55,7 +55,7 @@ def time_the_loss(device="cuda", all_rows=(1_000, 30_000, 1_000_000), all_classe
     for dtype, rows, classes in product((torch.float32, torch.bfloat16), all_rows, all_classes):
         z = torch.randn(rows, COLUMNS, dtype=dtype, device=device, requires_grad=True)
         labels, weights = torch.randint(classes, (rows,), device=device), torch.rand(rows, device=device)
-        other = _torch_ops.class_sums(z.detach()[:classes], torch.arange(classes, device=device), None, classes, False)
+        other = torch_ops.class_sums(z.detach()[:classes], torch.arange(classes, device=device), None, classes, False)
         arguments = (z, labels, weights.requires_grad_(), other)
         torch.testing.assert_close(by_kernels(*arguments), by_index_add(*arguments), rtol=1e-3, atol=1e-3)
         torch.compiler.reset()

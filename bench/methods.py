@@ -20,11 +20,12 @@ import numpy as np
 
 from bench.tasks import SHOTS, Split, Task, accuracy, real_tasks, synthetic
 from sshda import Source
-from sshda._output import atomic_write
-from sshda.resources import progress, thread_count
+from sshda.domain import Domain
+from sshda.methods import METHODS, make_method
+from sshda.runtime.output import atomic_write
+from sshda.runtime.progress import progress
+from sshda.runtime.threads import thread_count
 from sshda.study.controls import Noise, renamings
-from sshda.study.methods import METHODS, make_method
-from sshda.validation import Domain
 
 REAL, CONTROLS = "real", ("noise", "shuffled")
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from bench.khda_accuracy import mnist
 from bench.tasks import synthetic
-from sshda.kernel.search import CELL_SIZE, PROBES, approximate_neighbors
+from sshda.numerics.search import CELL_SIZE, PROBES, approximate_neighbors
 from sshda.pairwise import nearest_neighbors
-from sshda.resources import blas_threads, thread_count
+from sshda.runtime.threads import blas_threads, thread_count
 
 K = 10
 

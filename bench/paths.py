@@ -24,8 +24,8 @@ from bench.measure import best_seconds
 from bench.numpy_khda import numpy_khda
 from bench.tasks import synthetic
 from sshda import KHDA, Source
+from sshda.methods import METHODS, make_method
 from sshda.pairwise import affinity_graph, gaussian_kernel, median_bandwidth, nearest_neighbors
-from sshda.study.methods import METHODS, make_method
 
 Call = Callable[[], object]
 

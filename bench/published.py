@@ -19,7 +19,7 @@ from scipy.io import loadmat
 
 from bench.tasks import Split, accuracy, read_domain
 from sshda import Source
-from sshda.study.methods import METHODS, make_method
+from sshda.methods import METHODS, make_method
 
 COUNTED = "shfa+counts"
 

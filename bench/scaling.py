@@ -25,7 +25,8 @@ import sshda
 from bench.measure import peak_memory
 from bench.numpy_khda import numpy_khda
 from bench.tasks import Split, accuracy, synthetic
-from sshda.resources import available_memory, thread_count
+from sshda.runtime.memory import available_memory
+from sshda.runtime.threads import thread_count
 
 CORES = thread_count(None)
 BASE = {"target rows": 4000, "source rows": 1000, "features": 128, "classes": 10, "threads": CORES}

@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 
 from bench.tasks import SIZES, accuracy, synthetic
-from sshda.study.methods import make_method
+from sshda.methods import make_method
 
 MOST_KHDA_FITS = 20
 

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from sshda._lazy import exports
+from sshda.lazy import exports
 
 if TYPE_CHECKING:
+    from sshda.auto.estimator import AutoHDA
+    from sshda.baselines.augmented.hfa import HFA
+    from sshda.baselines.augmented.shfa import SHFA
     from sshda.io.models import load, save
-    from sshda.kernel.autohda import AutoHDA
-    from sshda.kernel.hfa import HFA
-    from sshda.kernel.khda import KHDA
-    from sshda.kernel.shfa import SHFA
+    from sshda.khda.estimator import KHDA
     from sshda.neural.jmea import JMEA as JMEA
     from sshda.source import Source
     from sshda.study.comparison import compare
@@ -21,11 +21,11 @@ __all__ = ["HFA", "KHDA", "SHFA", "AutoHDA", "Source", "compare", "load", "save"
 __getattr__, __dir__ = exports(
     __name__,
     {
-        "AutoHDA": "sshda.kernel.autohda",
-        "HFA": "sshda.kernel.hfa",
+        "AutoHDA": "sshda.auto.estimator",
+        "HFA": "sshda.baselines.augmented.hfa",
         "JMEA": "sshda.neural.jmea",
-        "KHDA": "sshda.kernel.khda",
-        "SHFA": "sshda.kernel.shfa",
+        "KHDA": "sshda.khda.estimator",
+        "SHFA": "sshda.baselines.augmented.shfa",
         "Source": "sshda.source",
         "baselines": "sshda.baselines",
         "compare": "sshda.study.comparison",

@@ -14,11 +14,12 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
-from sshda.calibration import estimate_temperature, softmax
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import encode, listed, read_labels
-from sshda.resources import blas_threads, thread_count
+from sshda.numerics.calibration import estimate_temperature, softmax
+from sshda.runtime.threads import blas_threads, thread_count
 from sshda.source import Source
-from sshda.validation import Domain, Floats, Matrix, check_features, check_source, check_target
+from sshda.validation import check_features, check_source, check_target
 
 Self = TypeVar("Self", bound="HDAClassifier")
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sshda.domain import Floats
 from sshda.labels import UNLABELED
 from sshda.source import Source
-from sshda.validation import Floats
 
 __all__ = ["Task", "load_digit_views"]
 

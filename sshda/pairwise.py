@@ -12,10 +12,12 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_scalar
 
-from sshda import resources
 from sshda._native import core, fastest_form, typed
-from sshda.resources import require_memory, thread_count
-from sshda.validation import Floats, Matrix, check_features, dense
+from sshda.domain import Floats, Matrix, dense
+from sshda.runtime import memory
+from sshda.runtime.memory import require_memory
+from sshda.runtime.threads import thread_count
+from sshda.validation import check_features
 
 __all__ = ["affinity_graph", "gaussian_kernel", "laplacian", "median_bandwidth", "nearest_neighbors"]
 
@@ -144,7 +146,7 @@ def _check_pair(X: Any, Y: Any, name: str) -> tuple[Matrix, Matrix | None]:
 def distances_and_median(X: Matrix, threads: int, reserved: int = 0) -> tuple["core._Kernel", float]:
     """A kernel that awaits its bandwidth, and its median distance, leaving `reserved` bytes free."""
     tile = core.TILE**2 * X.dtype.itemsize
-    room = 2**30 if X.shape[0] < 2000 else min(2**30, (resources.available_memory() - reserved) // 2)
+    room = 2**30 if X.shape[0] < 2000 else min(2**30, (memory.available_memory() - reserved) // 2)
     kernel = typed(X.dtype).Kernel(X, room // tile, threads)
     kernel.survey(0, "euclidean", threads)
     return kernel, checked_median(kernel, threads)

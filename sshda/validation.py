@@ -1,32 +1,16 @@
 """Turning what users pass into the checked `Domain`s that the methods work on."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array
 
-from sshda.labels import UNLABELED, Codes, encode, listed, read_labels
+from sshda.domain import Domain, Floats, Matrix, dense
+from sshda.labels import UNLABELED, encode, listed, read_labels
 from sshda.source import Source
-
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Matrix: TypeAlias = Any
-"""Rows of finite float32 or float64 features: an array in any layout, perhaps read-only, or a canonical CSR array."""
-
-
-@dataclass(frozen=True)
-class Domain:
-    """Checked rows and their class codes. `X` may be the user's own array: never write to it."""
-
-    X: Matrix
-    y: Codes
-
-    @property
-    def labeled(self) -> NDArray[np.bool_]:
-        return self.y != UNLABELED
 
 
 def check_features(X: Any, name: str = "X") -> Matrix:
@@ -102,10 +86,6 @@ def check_class_prior(class_prior: Any, classes: NDArray[Any]) -> Floats:
     if prior.shape != classes.shape or not (np.isfinite(prior) & (prior > 0)).all():
         raise ValueError(f"class_prior must hold one positive number for each of the classes {listed(classes)}.")
     return prior / prior.sum()
-
-
-def dense(X: Matrix) -> Floats:
-    return X.toarray() if sp.issparse(X) else X
 
 
 def _is_float_matrix(X: Any) -> bool:

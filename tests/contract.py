@@ -285,7 +285,7 @@ class Contract:
 
     def test_a_huge_input_is_fitted_or_refused_with_advice(self, model, monkeypatch):
         """With 64 MiB left, 50,000 rows must not end in an allocation of n² numbers."""
-        monkeypatch.setattr("sshda.resources.available_memory", lambda: 2**26)
+        monkeypatch.setattr("sshda.runtime.memory.available_memory", lambda: 2**26)
         problem = make_problem(classes=2, rows=25_000, width=4)
         try:
             outcome = problem.accuracy(problem.fit(model)) >= 0.9

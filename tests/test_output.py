@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from sshda._output import atomic_write, spreadsheet_text
+from sshda.runtime.output import atomic_write, spreadsheet_text
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_no_other(tmp_path):

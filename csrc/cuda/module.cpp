@@ -1,4 +1,4 @@
-// The Python face of ops.h. sshda/neural/_cuda.py checks, allocates and passes the addresses.
+// The Python face of ops.h. sshda/neural/cuda.py checks, allocates and passes the addresses.
 #include <pybind11/pybind11.h>
 
 #include "ops.h"

@@ -5,25 +5,25 @@
 
 from typing import TYPE_CHECKING
 
-from sshda._lazy import exports
+from sshda.lazy import exports
 
 if TYPE_CHECKING:
     from sshda.baselines.cdls import CDLS
     from sshda.baselines.cdspp import CDSPP
     from sshda.baselines.dacom import DACoM
     from sshda.baselines.dama import DAMA
+    from sshda.baselines.deep.ssan import SSAN as SSAN
+    from sshda.baselines.deep.stn import STN as STN
+    from sshda.baselines.deep.tnt import TNT as TNT
     from sshda.baselines.gjda import GJDA
     from sshda.baselines.nn1 import NN1
     from sshda.baselines.sgw import SGW
     from sshda.baselines.svmt import SVMt
-    from sshda.neural.ssan import SSAN as SSAN
-    from sshda.neural.stn import STN as STN
-    from sshda.neural.tnt import TNT as TNT
 
 __all__ = ["CDLS", "CDSPP", "DAMA", "GJDA", "NN1", "SGW", "DACoM", "SVMt"]
 
 __getattr__, __dir__ = exports(
     __name__,
     {name: f"sshda.baselines.{name.lower()}" for name in __all__}
-    | {name: f"sshda.neural.{name.lower()}" for name in ("SSAN", "STN", "TNT")},
+    | {name: f"sshda.baselines.deep.{name.lower()}" for name in ("SSAN", "STN", "TNT")},
 )

@@ -8,13 +8,13 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.utils._param_validation import Interval
 
 from sshda.base import COUNT, POSITIVE
-from sshda.baselines._landmarks import Landmarks
-from sshda.baselines._projection import Classifier, ProjectionClassifier
-from sshda.baselines._span import RowSpan, ridge
-from sshda.baselines._svm import Votes, fit_duals
+from sshda.baselines.parts.landmarks import Landmarks
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.span import RowSpan, ridge
+from sshda.baselines.parts.svm import Votes, fit_duals
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes, one_hot
-from sshda.resources import progress
-from sshda.validation import Domain, Floats, Matrix
+from sshda.runtime.progress import progress
 
 
 class CDLS(ProjectionClassifier):

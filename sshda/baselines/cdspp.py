@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sshda.base import COUNT, POSITIVE
-from sshda.baselines._projection import Classifier, ProjectionClassifier
-from sshda.baselines._prototypes import Prototypes
-from sshda.baselines._ranks import places_in_class
-from sshda.baselines._span import RowSpan, ridge
-from sshda.calibration import softmax
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.prototypes import Prototypes
+from sshda.baselines.parts.ranks import places_in_class
+from sshda.baselines.parts.span import RowSpan, ridge
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import UNLABELED, Codes, one_hot
-from sshda.resources import progress
-from sshda.validation import Domain, Floats, Matrix
+from sshda.numerics.calibration import softmax
+from sshda.runtime.progress import progress
 
 
 class CDSPP(ProjectionClassifier):

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from sshda.base import COUNT, NON_NEGATIVE
-from sshda.baselines._graphs import neighbor_laplacian
-from sshda.baselines._projection import Classifier, ProjectionClassifier
-from sshda.baselines._prototypes import Prototypes
-from sshda.baselines._span import RowSpan, leading_eigenvectors
+from sshda.baselines.parts.graphs import neighbor_laplacian
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.prototypes import Prototypes
+from sshda.baselines.parts.span import RowSpan, leading_eigenvectors
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes, one_hot
-from sshda.resources import progress
-from sshda.validation import Domain, Floats, Matrix
+from sshda.runtime.progress import progress
 
 _DAMPINGS = [0.0, *(1e-3 * 2.0 ** np.arange(20))]
 

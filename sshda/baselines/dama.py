@@ -7,12 +7,12 @@ import scipy.sparse as sp
 from scipy.linalg import block_diag, cholesky, qr, solve_triangular
 
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE
-from sshda.baselines._graphs import neighbor_laplacian
-from sshda.baselines._projection import Classifier, ProjectionClassifier
-from sshda.baselines._prototypes import Prototypes
-from sshda.baselines._span import RowSpan, factorising, leading_eigenvectors
+from sshda.baselines.parts.graphs import neighbor_laplacian
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.prototypes import Prototypes
+from sshda.baselines.parts.span import RowSpan, factorising, leading_eigenvectors
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import UNLABELED, Codes, one_hot
-from sshda.validation import Domain, Floats, Matrix
 
 
 class DAMA(ProjectionClassifier):

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.svm import SVC
 
 from sshda.base import COUNT, POSITIVE
-from sshda.baselines._projection import Classifier, ProjectionClassifier
-from sshda.baselines._span import RowSpan, leading_eigenvectors
-from sshda.baselines._svm import Votes, fit_duals
-from sshda.directions import unit_rows
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.span import RowSpan, leading_eigenvectors
+from sshda.baselines.parts.svm import Votes, fit_duals
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes, one_hot
-from sshda.resources import progress
-from sshda.validation import Domain, Floats, Matrix
+from sshda.numerics.directions import unit_rows
+from sshda.runtime.progress import progress
 
 
 class GJDA(ProjectionClassifier):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from sshda.baselines._projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes
-from sshda.validation import Domain, Floats, Matrix
 
 
 @dataclass(frozen=True)

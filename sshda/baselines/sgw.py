@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE
-from sshda.baselines._projection import Classifier, ProjectionClassifier, require_floats
-from sshda.baselines._span import RowSpan
-from sshda.baselines._svm import linear_svm
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier, require_floats
+from sshda.baselines.parts.span import RowSpan
+from sshda.baselines.parts.svm import linear_svm
+from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import one_hot
-from sshda.resources import progress
-from sshda.validation import Domain, Floats, Matrix
+from sshda.runtime.progress import progress
 
 _FLOOR = -50.0  # exponents are clamped here, clear of the slow subnormal numbers of float32
 _DRIFT = 1e8  # scalings beyond this factor are moved into the exponents

@@ -3,9 +3,9 @@
 from typing import Any, ClassVar
 
 from sshda.base import POSITIVE
-from sshda.baselines._projection import Classifier, ProjectionClassifier
-from sshda.baselines._svm import linear_svm
-from sshda.validation import Domain, Matrix
+from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.svm import linear_svm
+from sshda.domain import Domain, Matrix
 
 
 class SVMt(ProjectionClassifier):

@@ -8,8 +8,8 @@ import numpy as np
 
 from sshda.cli.messages import shows_progress
 from sshda.datasets import load_digit_views
-from sshda.resources import progress
-from sshda.study.methods import make_method
+from sshda.methods import make_method
+from sshda.runtime.progress import progress
 
 _SHOTS = 3
 _SPLITS = 5

@@ -15,7 +15,7 @@ from sshda.io.dataset import Dataset
 from sshda.io.models import load, save
 from sshda.io.output import write_labels, write_rows
 from sshda.io.reading import read
-from sshda.study.methods import make_method
+from sshda.methods import make_method
 
 
 def fit(arguments: Namespace) -> None:

@@ -5,7 +5,7 @@ from argparse import Action, ArgumentParser, ArgumentTypeError, RawDescriptionHe
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from sshda.study.methods import METHODS
+from sshda.methods import METHODS
 
 _EXAMPLES = """\
 examples:

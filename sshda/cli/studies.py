@@ -8,8 +8,8 @@ from typing import Any
 from sshda.cli.files import as_source, check_outputs, read_domains
 from sshda.cli.messages import inform, shows_progress
 from sshda.io.dataset import Dataset
+from sshda.methods import make_method
 from sshda.study import comparison, transfer
-from sshda.study.methods import make_method
 
 
 def compare(arguments: Namespace) -> None:

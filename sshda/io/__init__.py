@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sshda._lazy import exports
+from sshda.lazy import exports
 
 if TYPE_CHECKING:
     from sshda.io.dataset import Dataset

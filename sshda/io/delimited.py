@@ -24,7 +24,8 @@ from numpy.typing import NDArray
 from sshda.io.columns import assemble, stack
 from sshda.io.dataset import Dataset, Request
 from sshda.io.dialect import Dialect, find_dialect, open_text
-from sshda.resources import require_memory, thread_count
+from sshda.runtime.memory import require_memory
+from sshda.runtime.threads import thread_count
 
 Parts: TypeAlias = tuple[NDArray[np.float64], Any, Any]
 """The features, the labels and the ids, as `assemble` takes them."""

@@ -10,7 +10,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from sshda.io.matrices import compressed
-from sshda.resources import require_memory
+from sshda.runtime.memory import require_memory
 
 _ADVICE = "Save the variables that you need in a file of their own."
 

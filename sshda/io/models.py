@@ -11,14 +11,14 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from sshda._output import atomic_write
 from sshda.base import HDAClassifier
 from sshda.io.dataset import FilePath
 from sshda.io.npz import read_member
 from sshda.io.plain import decode, encode
 from sshda.io.soundness import check_model, check_record
-from sshda.resources import require_memory
-from sshda.study.methods import METHODS, make_method
+from sshda.methods import METHODS, make_method
+from sshda.runtime.memory import require_memory
+from sshda.runtime.output import atomic_write
 
 FORMAT = "sshda model"
 VERSION = 1

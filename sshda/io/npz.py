@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from sshda.io.matrices import compressed
-from sshda.resources import require_memory
+from sshda.runtime.memory import require_memory
 
 _SPARSE_PARTS = {"format", "data", "indices", "indptr", "shape"}  # what scipy.sparse.save_npz writes
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from sshda._output import atomic_write, spreadsheet_text
 from sshda.io.classes import MINUS_ONE
 from sshda.io.dataset import FilePath
+from sshda.runtime.output import atomic_write, spreadsheet_text
 
 
 def write_labels(

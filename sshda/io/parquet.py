@@ -9,7 +9,7 @@ import pyarrow.parquet
 from sshda.io.columns import assemble, assign_roles, stack
 from sshda.io.dataset import Dataset, Request
 from sshda.io.matrices import check_finite
-from sshda.resources import require_memory
+from sshda.runtime.memory import require_memory
 
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
 

@@ -17,14 +17,14 @@ from sshda.io.matrices import compressed
 
 RECORDS = {
     "BestOfClass": "sshda.baselines.nn1",
-    "Embedding": "sshda.kernel.auto.embedding",
-    "Encoder": "sshda.neural._layers",
-    "InputScaling": "sshda.neural._inputs",
-    "KernelExpansion": "sshda.kernel.expansion",
-    "Prototypes": "sshda.baselines._prototypes",
-    "Readout": "sshda.kernel.auto.readout",
-    "Scaling": "sshda.kernel.auto.scaling",
-    "Votes": "sshda.baselines._svm",
+    "Embedding": "sshda.auto.embedding",
+    "Encoder": "sshda.neural.layers",
+    "InputScaling": "sshda.neural.inputs",
+    "KernelExpansion": "sshda.numerics.expansion",
+    "Prototypes": "sshda.baselines.parts.prototypes",
+    "Readout": "sshda.auto.readout",
+    "Scaling": "sshda.auto.scaling",
+    "Votes": "sshda.baselines.parts.svm",
 }
 """The only dataclasses that a file may name, and the module of each. The names are part of the format."""
 

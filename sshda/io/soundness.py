@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from sshda.base import HDAClassifier
-from sshda.kernel.expansion import KernelExpansion
-from sshda.resources import require_memory
+from sshda.numerics.expansion import KernelExpansion
+from sshda.runtime.memory import require_memory
 
 
 def check_record(record: Any) -> None:

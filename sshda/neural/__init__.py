@@ -1,4 +1,4 @@
-"""The neural methods and their mean-embedding ops. No other part of sshda imports torch."""
+"""JMEA, the training that the deep baselines share with it, and the mean-embedding ops. All need PyTorch."""
 
 from importlib.util import find_spec
 

@@ -9,11 +9,11 @@ from sklearn.utils._param_validation import Interval
 from torch import nn
 
 from sshda.base import COUNT, FRACTION, NON_NEGATIVE
-from sshda.neural._base import NeuralClassifier
-from sshda.neural._inputs import InputScaling
-from sshda.neural._jmea_network import JMEANetwork
-from sshda.neural._training import adam
-from sshda.validation import Floats, Matrix
+from sshda.domain import Floats, Matrix
+from sshda.neural.base import NeuralClassifier
+from sshda.neural.inputs import InputScaling
+from sshda.neural.jmea_network import JMEANetwork
+from sshda.neural.training import adam
 
 
 class JMEA(NeuralClassifier):

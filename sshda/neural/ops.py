@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from sshda.neural import _torch_ops
+from sshda.neural import torch_ops
 
 __all__ = ["all_sum", "class_sums", "mean_distances", "soft_class_sums", "uses_kernels"]
 
@@ -57,7 +57,7 @@ def class_sums(
     if labels.is_floating_point() or n_classes < 1:
         raise ValueError("labels must be integers, and n_classes at least 1. For probabilities, use soft_class_sums.")
     if weights is not None:
-        weights = weights.to(_torch_ops.wide_type(z))
+        weights = weights.to(torch_ops.wide_type(z))
     if deterministic is None:
         deterministic = torch.are_deterministic_algorithms_enabled()
     try:
@@ -92,7 +92,7 @@ def soft_class_sums(z: Tensor, probabilities: Tensor) -> Tensor:
     """
     if z.ndim != 2 or probabilities.ndim != 2 or len(z) != len(probabilities):
         raise ValueError(f"z and probabilities must be matrices of equal length, not {_described(z, probabilities)}.")
-    rows, shares = (torch.nn.functional.pad(x.to(_torch_ops.wide_type(z)), (0, 1), value=1) for x in (z, probabilities))
+    rows, shares = (torch.nn.functional.pad(x.to(torch_ops.wide_type(z)), (0, 1), value=1) for x in (z, probabilities))
     with torch.autocast(z.device.type, enabled=False):
         return shares.T @ rows
 
@@ -148,7 +148,7 @@ def uses_kernels(z: Tensor) -> bool:
     >>> uses_kernels(torch.ones(1))
     False
     """
-    return _version(z) is not _torch_ops
+    return _version(z) is not torch_ops
 
 
 class _AllSum(torch.autograd.Function):
@@ -166,10 +166,10 @@ class _AllSum(torch.autograd.Function):
 
 def _version(z: Tensor) -> Any:
     if not z.is_cuda:
-        return _torch_ops
-    from sshda.neural import _cuda  # registering operators imports torch's compiler, which the CPU does without
+        return torch_ops
+    from sshda.neural import cuda  # registering operators imports torch's compiler, which the CPU does without
 
-    return _cuda if _cuda.trusted(z.device, z.dtype) else _torch_ops
+    return cuda if cuda.trusted(z.device, z.dtype) else torch_ops
 
 
 def _described(*tensors: Tensor) -> str:

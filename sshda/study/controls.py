@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sshda.domain import Domain
 from sshda.labels import Codes
-from sshda.validation import Domain
 
 _NOISE_WIDTH = 64
 

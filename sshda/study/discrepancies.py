@@ -7,11 +7,13 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from sshda.kernel.expansion import KernelExpansion
+from sshda.domain import Floats, dense
 from sshda.labels import UNLABELED, Codes, encode, listed, one_hot, read_labels
+from sshda.numerics.expansion import KernelExpansion
 from sshda.pairwise import median_bandwidth
-from sshda.resources import require_memory, thread_count
-from sshda.validation import Floats, check_features, dense
+from sshda.runtime.memory import require_memory
+from sshda.runtime.threads import thread_count
+from sshda.validation import check_features
 
 Kernel = Literal["gaussian", "linear"]
 

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sshda.domain import Floats
 from sshda.labels import UNLABELED, one_hot
 from sshda.source import Source
 from sshda.study import discrepancies as theory
 from sshda.study.spaces import CommonSpace, common_space
-from sshda.validation import Floats
 
 
 class Measurements(NamedTuple):

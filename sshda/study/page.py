@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
-from sshda._output import atomic_write
+from sshda.runtime.output import atomic_write
 from sshda.study.tables import Table, csv_text, escape_markdown, wrap
 
 _HEAD = """<!DOCTYPE html>

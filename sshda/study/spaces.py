@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sshda.base import HDAClassifier
+from sshda.domain import Floats
 from sshda.labels import Codes, encode
 from sshda.source import Source
-from sshda.validation import Floats, check_target
+from sshda.validation import check_target
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sshda.domain import Domain, Matrix
 from sshda.labels import UNLABELED, Codes, encode, listed, read_labels
 from sshda.source import Source
-from sshda.validation import Domain, Matrix, check_features, check_source, check_target
+from sshda.validation import check_features, check_source, check_target
 
 Rows = NDArray[np.intp]
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sshda._output import spreadsheet_text
+from sshda.runtime.output import spreadsheet_text
 from sshda.study.intervals import Estimate
 
 _LATEX = str.maketrans(

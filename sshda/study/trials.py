@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from sshda.labels import Codes
-from sshda.resources import progress
+from sshda.runtime.progress import progress
 from sshda.study.checkpoint import Checkpoint, digest, pool_digest, split_digest, variant_digest
 from sshda.study.intervals import Estimate, estimate
 from sshda.study.splits import Pool, Sample, Split

@@ -16,9 +16,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from sshda.base import HDAClassifier
 from sshda.labels import UNLABELED, Codes, encode
+from sshda.methods import make_method
 from sshda.source import Source
 from sshda.study.controls import Control, NoSource
-from sshda.study.methods import make_method
 from sshda.study.splits import Sample
 
 

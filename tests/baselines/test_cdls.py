@@ -5,8 +5,8 @@ from scipy.spatial.distance import cdist
 
 from sshda import Source
 from sshda.baselines import CDLS
-from sshda.baselines._landmarks import Landmarks
 from sshda.baselines.cdls import map_source
+from sshda.baselines.parts.landmarks import Landmarks
 
 from contract import Contract
 from problems import make_problem

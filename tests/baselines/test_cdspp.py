@@ -5,8 +5,8 @@ from scipy.linalg import block_diag, eigh
 
 from sshda.baselines import CDSPP
 from sshda.baselines.cdspp import project, select
-from sshda.directions import unit_rows
 from sshda.labels import one_hot
+from sshda.numerics.directions import unit_rows
 
 from contract import Contract
 from problems import make_problem

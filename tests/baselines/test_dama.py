@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import cdist
 
 from sshda.baselines import DAMA
-from sshda.directions import unit_rows
+from sshda.numerics.directions import unit_rows
 
 from contract import Contract
 from problems import make_problem

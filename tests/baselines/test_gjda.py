@@ -5,7 +5,7 @@ from scipy.linalg import block_diag, eigh
 
 from sshda.baselines import GJDA
 from sshda.baselines.gjda import spread_directions
-from sshda.directions import unit_rows
+from sshda.numerics.directions import unit_rows
 
 from contract import Contract
 from problems import make_problem

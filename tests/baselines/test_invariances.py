@@ -60,7 +60,7 @@ def test_wide_sparse_rows_stay_sparse(model):
 
 @pytest.mark.parametrize("model", METHODS[2:], ids=repr)
 def test_too_large_an_input_is_refused_naming_khda(model, monkeypatch):
-    monkeypatch.setattr("sshda.resources.available_memory", lambda: 2**20)
+    monkeypatch.setattr("sshda.runtime.memory.available_memory", lambda: 2**20)
     problem = make_problem(source_rows=700, source_width=800)
     with pytest.raises(MemoryError, match="KHDA fits larger inputs"):
         problem.fit(clone(model))

@@ -4,9 +4,9 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
-from sshda.baselines._span import RowSpan, ridge
-from sshda.directions import unit_rows
-from sshda.validation import dense
+from sshda.baselines.parts.span import RowSpan, ridge
+from sshda.domain import dense
+from sshda.numerics.directions import unit_rows
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])

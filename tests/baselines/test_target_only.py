@@ -45,7 +45,7 @@ def test_tiles_do_not_change_scores(monkeypatch):
     problem = make_problem()
     model = problem.fit(SVMt())
     whole = model.decision_function(problem.X)
-    monkeypatch.setattr("sshda.baselines._projection._TILE", 1)
+    monkeypatch.setattr("sshda.baselines.parts.projection._TILE", 1)
     assert_allclose(model.decision_function(problem.X), whole)
 
 

@@ -177,7 +177,7 @@ def test_blocks_lose_and_repeat_no_row(reading, monkeypatch, end, n_jobs):
 
 
 def test_a_table_too_large_is_refused_before_it_is_parsed(reading, monkeypatch):
-    monkeypatch.setattr("sshda.resources.available_memory", lambda: 2**20)
+    monkeypatch.setattr("sshda.runtime.memory.available_memory", lambda: 2**20)
     with pytest.raises(MemoryError, match="Split the file"):
         reading("a,b,label\n" + "1,2,x\n" * 2 * 10**6)
 

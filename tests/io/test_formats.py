@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
+from sshda.domain import dense
 from sshda.io import read, read_variables
-from sshda.validation import dense
 
 X = np.random.default_rng(0).normal(size=(6, 4)).round(3)
 Y = np.array([1, 2, 3, 1, 2, 3])

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from sshda import KHDA, Source, load, save
 from sshda.io.plain import decode, encode
-from sshda.study.methods import METHODS, make_method
+from sshda.methods import METHODS, make_method
 
 from problems import make_problem
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from sshda import Source, save
 from sshda.io.models import VERSION
-from sshda.study.methods import METHODS, make_method
+from sshda.methods import METHODS, make_method
 
 SMALL = {"max_iter": 5, "hidden_width": 8, "n_components": 2, "n_trees": 2, "depth": 2}
 

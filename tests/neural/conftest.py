@@ -16,7 +16,7 @@ if find_spec("torch") is None:
 @pytest.fixture(scope="session")
 def emulator(tmp_path_factory):
     """The kernels' source, compiled for the CPU against launch.cuh, and registered as the operators' CPU version."""
-    from sshda.neural import _cuda
+    from sshda.neural import cuda
 
     sources = sorted((HERE.parents[1] / "csrc" / "cuda").glob("*.cu"))
     if sys.platform != "linux" or not shutil.which("c++") or not sources:
@@ -28,9 +28,9 @@ def emulator(tmp_path_factory):
     def launch(name, *arguments):
         kernel = getattr(library, name)
         kernel.restype = ctypes.c_char_p
-        assert kernel(*map(ctypes.c_int64, [*_cuda._plain(arguments), 0])) is None
+        assert kernel(*map(ctypes.c_int64, [*cuda._plain(arguments), 0])) is None
 
-    for op in (_cuda.class_sums, _cuda.class_sums_backward, _cuda.mean_distances, _cuda.mean_distances_backward):
+    for op in (cuda.class_sums, cuda.class_sums_backward, cuda.mean_distances, cuda.mean_distances_backward):
         op.register_kernel("cpu", op._init_fn)
     return launch
 
@@ -38,12 +38,12 @@ def emulator(tmp_path_factory):
 @pytest.fixture
 def emulated(emulator, monkeypatch):
     """Sends CPU tensors the way that CUDA tensors go."""
-    from sshda.neural import _cuda, ops
+    from sshda.neural import cuda, ops
 
-    monkeypatch.setattr(_cuda, "_launch", emulator)
-    monkeypatch.setattr(_cuda, "_kernels", lambda: None)
-    monkeypatch.setattr(_cuda, "_verdicts", {})
-    monkeypatch.setattr(ops, "_version", lambda z: _cuda)
+    monkeypatch.setattr(cuda, "_launch", emulator)
+    monkeypatch.setattr(cuda, "_kernels", lambda: None)
+    monkeypatch.setattr(cuda, "_verdicts", {})
+    monkeypatch.setattr(ops, "_version", lambda z: cuda)
 
 
 @pytest.fixture

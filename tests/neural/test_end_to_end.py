@@ -8,7 +8,7 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 from sshda import JMEA, Source
-from sshda.neural._training import Trainer
+from sshda.neural.training import Trainer
 
 from problems import Problem, make_problem
 

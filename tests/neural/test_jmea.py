@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch.testing import assert_close
 
 from sshda import JMEA, Source
-from sshda.neural import _cuda
-from sshda.neural._training import Trainer
+from sshda.neural import cuda
+from sshda.neural.training import Trainer
 
 from contract import Contract
 from problems import make_problem
@@ -202,6 +202,6 @@ def test_a_fit_on_the_emulated_kernels_follows_the_torch_version(request):
 def test_gpu_fit_follows_the_cpu_and_repeats(gpu, cuda_graph):
     problem = make_problem()
     first, second = (problem.fit(small(device="cuda", cuda_graph=cuda_graph)) for _ in range(2))
-    assert _cuda.trusted(gpu, torch.float32)
+    assert cuda.trusted(gpu, torch.float32)
     assert_array_equal(first.history_["loss"], second.history_["loss"])
     assert_allclose(first.history_["loss"], problem.fit(small(precision="float32")).history_["loss"], rtol=1e-2)

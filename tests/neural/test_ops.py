@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from sshda.neural import _cuda, ops
+from sshda.neural import cuda, ops
 
 
 @pytest.fixture(params=["torch", "emulated", "gpu"])
@@ -132,20 +132,20 @@ def test_compiles_without_a_graph_break(device):
 def test_opcheck(device):
     z, labels, weights = make(device)
     a, b = (ops.class_sums(*make(device, seed=seed)[:2], 3).detach() for seed in (0, 1))
-    torch.library.opcheck(_cuda.class_sums, (z, labels, weights, 3, True))
-    torch.library.opcheck(_cuda.class_sums, (z.detach().bfloat16().requires_grad_(), labels, None, 3, False))
-    torch.library.opcheck(_cuda.class_sums_backward, (a, z.detach(), labels, weights.detach()))
-    torch.library.opcheck(_cuda.mean_distances_backward, (a[:, 0], a, b))
-    torch.library.opcheck(_cuda.mean_distances, (a.requires_grad_(), b.requires_grad_()))
+    torch.library.opcheck(cuda.class_sums, (z, labels, weights, 3, True))
+    torch.library.opcheck(cuda.class_sums, (z.detach().bfloat16().requires_grad_(), labels, None, 3, False))
+    torch.library.opcheck(cuda.class_sums_backward, (a, z.detach(), labels, weights.detach()))
+    torch.library.opcheck(cuda.mean_distances_backward, (a[:, 0], a, b))
+    torch.library.opcheck(cuda.mean_distances, (a.requires_grad_(), b.requires_grad_()))
 
 
 @on_kernels
-@pytest.mark.parametrize("dtype", _cuda.TYPE_CODES)
+@pytest.mark.parametrize("dtype", cuda.TYPE_CODES)
 def test_the_self_check_passes(device, dtype, monkeypatch):
-    monkeypatch.setattr(_cuda, "_verdicts", {})
+    monkeypatch.setattr(cuda, "_verdicts", {})
     with torch.inference_mode():
-        assert _cuda.trusted(device, dtype)
-    assert not _cuda.trusted(device, torch.float16)
+        assert cuda.trusted(device, dtype)
+    assert not cuda.trusted(device, torch.float16)
 
 
 @pytest.mark.parametrize("name", ["class_sums", "class_sums_backward", "mean_distances", "mean_distances_backward"])
@@ -153,10 +153,10 @@ def test_the_self_check_catches_a_wrong_kernel(emulated, emulator, monkeypatch, 
     def launch(kernel, first, *rest):
         emulator(kernel, first.roll(1, 0) if kernel == name else first, *rest)
 
-    monkeypatch.setattr(_cuda, "_launch", launch)
+    monkeypatch.setattr(cuda, "_launch", launch)
     with pytest.warns(RuntimeWarning, match="the torch version runs instead"):
-        assert not _cuda.trusted(torch.device("cpu"), torch.float32)
-    assert not _cuda.trusted(torch.device("cpu"), torch.float32)  # and only one warning
+        assert not cuda.trusted(torch.device("cpu"), torch.float32)
+    assert not cuda.trusted(torch.device("cpu"), torch.float32)  # and only one warning
 
 
 @pytest.mark.parametrize("classes", [10, 1000])

@@ -9,11 +9,11 @@ from neural_tools import untrained
 from numpy.testing import assert_allclose, assert_array_equal
 from torch.testing import assert_close
 
-from sshda.neural import ssan, tnt
+from sshda.baselines.deep import ssan, tnt
+from sshda.baselines.deep.ssan import SSAN
+from sshda.baselines.deep.stn import STN
+from sshda.baselines.deep.tnt import TNT
 from sshda.neural.ops import class_sums
-from sshda.neural.ssan import SSAN
-from sshda.neural.stn import STN
-from sshda.neural.tnt import TNT
 
 from contract import Contract
 from problems import make_problem

@@ -15,9 +15,9 @@ from study.toys import Spy, Trusting
 
 from sshda import KHDA, Source, compare
 from sshda.baselines import SVMt
+from sshda.methods import METHODS, make_method
 from sshda.model_selection import LabeledKFold
 from sshda.study import TargetOnly, Task, ablations
-from sshda.study.methods import METHODS, make_method
 
 from problems import make_problem
 
@@ -209,7 +209,7 @@ def test_every_registered_name_makes_its_method(name):
 
 def test_names_import_nothing_heavy_and_studies_import_no_plotting():
     script = (
-        "import sys, sshda.study.methods; assert not {'numpy', 'sklearn'} & set(sys.modules);"
+        "import sys, sshda.methods; assert not {'numpy', 'sklearn'} & set(sys.modules);"
         "from sshda.study import *; assert not {'matplotlib', 'torch'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

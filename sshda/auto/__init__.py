@@ -1,0 +1,1 @@
+"""AutoHDA and its parts."""

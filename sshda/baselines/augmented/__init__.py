@@ -1,0 +1,1 @@
+"""HFA and SHFA, which learn on augmented features."""

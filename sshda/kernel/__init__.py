@@ -1,1 +1,0 @@
-"""The kernel methods, and the machinery they share."""

@@ -1,0 +1,1 @@
+"""KHDA and its parts."""

@@ -1,0 +1,42 @@
+"""KHDA's first pseudo-labels."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import blas
+
+from sshda._native import core, typed
+from sshda.domain import Domain, Floats, Matrix, dense
+from sshda.labels import Codes
+
+MOST_ROWS_FOR_GRAM = 2000
+
+
+def svm_scores(target: Domain, n_classes: int, threads: int) -> Floats:
+    """Every row's scores from `LinearSVC()` on the labelled rows, in units of the root-mean-square row length."""
+    X, labeled = target.X, np.flatnonzero(target.labeled)
+    unit = _rms_length(X)
+    if sp.issparse(X):  # the weights are dense, but zero in the columns that no labelled row uses
+        X = X[:, np.union1d(X[labeled].indices, 0)]
+    weights, intercepts = _linear_svm(X[labeled].astype(np.float64) / unit, target.y[labeled], n_classes, threads)
+    weights = (weights / unit).astype(X.dtype, order="C")
+    return (X @ weights if sp.issparse(X) else typed(X.dtype).product(X, weights, threads)) + intercepts.astype(X.dtype)
+
+
+def _linear_svm(X: Matrix, y: Codes, n_classes: int, threads: int) -> tuple[Floats, Floats]:
+    if len(y) <= MOST_ROWS_FOR_GRAM:
+        multipliers = core.svm_multipliers(dense(X @ X.T), y, n_classes, threads).T
+        return X.T @ multipliers, multipliers.sum(axis=0)
+    from sklearn.svm import LinearSVC
+
+    if sp.issparse(X):
+        X = sp.csr_matrix((X.data, X.indices, X.indptr), X.shape)  # narrows the indices to the 32 bits it takes
+    svm = LinearSVC(dual=False).fit(X, y)
+    signs = np.array([-1, 1] if n_classes == 2 else 1)
+    return svm.coef_.T * signs, svm.intercept_ * signs
+
+
+def _rms_length(X: Matrix) -> float:
+    step = max(1, 2**20 // X.shape[1])
+    parts = [X.data] if sp.issparse(X) else (X[start : start + step].ravel("K") for start in range(0, len(X), step))
+    norm = blas.snrm2 if X.dtype == np.float32 else blas.dnrm2  # which neither overflows nor underflows
+    return float(np.hypot.reduce([norm(part) for part in parts]) / np.sqrt(X.shape[0]))

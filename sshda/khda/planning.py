@@ -1,0 +1,146 @@
+"""Choosing a solver by its estimated work and memory, before any of either is spent.
+
+Work is counted in float32 multiply-adds at the speed of a matrix product. It leaves out the number of threads, so that
+the choice, and with it the result, does not depend on them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import scipy.sparse as sp
+
+from sshda._native import PADDING, core, padded_width
+from sshda.domain import Domain
+from sshda.numerics.search import CELL_SIZE, PROBES
+from sshda.runtime import memory
+from sshda.runtime.memory import parse_size, require_memory, size_text
+
+AFFORDABLE_WORK = 4e12  # about half a minute on two cores
+MOST_LANDMARKS, FEWEST_LANDMARKS = 960, 240
+RANK_STEP = 48  # the columns that a matrix product takes at a time
+MOST_FEATURE_ENTRIES = 480_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    solver: str
+    kept_tiles: int
+    rank: int  # of the Nyström approximation, as solver or as preconditioner
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One domain's system, which is solved in each of `rounds` for twice `n_classes` right-hand sides."""
+
+    domain: Domain
+    n_classes: int
+    n_neighbors: int
+    rounds: int
+    n_landmarks: int | None
+    threads: int
+
+    def plan(self, solver: str, max_memory: float | str | None, name: str) -> Plan:
+        """The plan for `solver`, or the best one for "auto"; `MemoryError` with advice if it cannot fit."""
+        budget = self._budget(max_memory)
+        if solver == "auto":
+            fitting = [each for each in ("cholesky", "cg", "nystrom") if self._least_memory(each) <= budget]
+            work = {each: self._work(self._plan(each, budget)) for each in fitting}
+            if "nystrom" in work:
+                work["nystrom"] = max(3 * work["nystrom"], AFFORDABLE_WORK)
+            solver = min(work, key=work.__getitem__) if work else min(("cg", "nystrom"), key=self._least_memory)
+        if (needed := self._least_memory(solver)) > budget:
+            what = f"solver={solver!r} on the {self._n:,} rows of {name}"
+            require_memory(needed, what, self._advice(needed, budget), budget)
+        return self._plan(solver, budget)
+
+    def _budget(self, max_memory: float | str | None) -> int:
+        cap = 2**62 if max_memory is None else parse_size(max_memory)
+        if self._least_memory("cholesky") < 2**25:  # not worth asking the system
+            return min(cap, 2**28)
+        return min(cap, int(0.9 * memory.available_memory()))
+
+    def _plan(self, solver: str, budget: int) -> Plan:
+        room = 0.85 * budget  # the rest is for the interpreter and the input
+        least, rank = self._ranks(solver)
+        while rank > least and self._least_memory(solver, rank) > room:
+            rank = max(least, rank - RANK_STEP)
+        if solver != "cg":
+            return Plan(solver, self._tiles if solver == "cholesky" else 0, rank)
+        spare = max(0, room - self._least_memory(solver, rank))
+        return Plan(solver, min(self._tiles, int(spare // self._tile_bytes)), rank)
+
+    def _advice(self, needed: float, budget: int) -> str:
+        options = [f"solver={each!r}" for each in ("cg", "nystrom") if self._least_memory(each) <= budget]
+        landmarks = (budget - self._least_memory("nystrom", rank=0)) // (2 * self._n * self._itemsize)
+        if not options and landmarks >= 2 * PADDING:
+            options.append(f"solver='nystrom' with n_landmarks={int(landmarks)}")
+        options.append(
+            f"max_memory='{size_text(1.05 * needed + 2**16).replace(',', '')}' on a machine with that much free"
+        )
+        return f"Use {', or '.join(options)}."
+
+    def _ranks(self, solver: str) -> tuple[int, int]:
+        """The least rank that will do, and the one to take if memory allows."""
+        if solver == "cholesky":
+            ranks = 0, 0
+        elif solver == "cg":
+            ranks = RANK_STEP, min(RANK_STEP * max(self._n // 500, 1), MOST_LANDMARKS)
+        elif self.n_landmarks:
+            ranks = self.n_landmarks, self.n_landmarks
+        else:
+            least = max(FEWEST_LANDMARKS, 4 * self.n_classes)
+            ranks = least, max(least, min(MOST_LANDMARKS, max(MOST_LANDMARKS // 2, MOST_FEATURE_ENTRIES // self._n)))
+        return min(self._n, ranks[0]), min(self._n, ranks[1])
+
+    def _least_memory(self, solver: str, rank: int | None = None) -> float:
+        """Bytes beyond the input, by default at the least rank."""
+        X, n, size = self.domain.X, self._n, self._itemsize
+        rank = padded_width(self._ranks(solver)[0] if rank is None else rank)
+        rows = 24 * X.nnz if sp.issparse(X) else n * X.shape[1] * size
+        graph = n * min(self.n_neighbors, n) * 64
+        rounds = n * (
+            padded_width(2 * self.n_classes) * size * (8 if solver == "nystrom" else 20) + 24 * self.n_classes + 64
+        )
+        shared = graph + rounds + rank * (n * size + 48 * rank) + (2 + self.threads) * 4 * self._tile_bytes
+        if solver == "nystrom":
+            return shared + n * PROBES * 32 + rows * min(1, (2 * PROBES * CELL_SIZE + 2 * rank) / n + 0.2)
+        if solver == "cg":
+            return shared + rows + max(rows, n * (rank + 384) * size)
+        strips = min(n, max(n / 4, 2**22 / n)) + (1 + self.threads) * core.TILE
+        return shared + 2 * rows + 2 * self._tiles * self._tile_bytes + strips * n * size
+
+    def _work(self, plan: Plan) -> float:
+        X, n, columns = self.domain.X, self._n, padded_width(2 * self.n_classes)
+        pair = 64 + (256 + 64 * X.nnz / n * X.nnz / n / X.shape[1] if sp.issparse(X) else X.shape[1])
+        gram = n * n / 2 * pair
+        low_rank = n * plan.rank * (2 * plan.rank + 200)
+        if plan.solver == "cholesky":
+            work = gram + n**3 / 5 + n * n * (25 * self.n_neighbors + 2 * columns * (self.rounds + 1))
+        elif plan.solver == "cg":
+            steps = (10 + 2 * self.rounds) * self._itemsize / 4  # float64 is solved more exactly
+            recomputed = 1 - plan.kept_tiles / self._tiles
+            work = gram + low_rank + steps * (n * (n + 2 * plan.rank + 1000) * (columns + 8) + recomputed * gram)
+        else:
+            work = (
+                n * pair * (plan.rank + min(n, 2 * PROBES * CELL_SIZE))
+                + low_rank
+                + self.rounds * n * plan.rank * columns
+            )
+        return work * self._itemsize / 4
+
+    @cached_property
+    def _n(self) -> int:
+        return len(self.domain.y)
+
+    @cached_property
+    def _itemsize(self) -> int:
+        return int(self.domain.X.dtype.itemsize)
+
+    @cached_property
+    def _tile_bytes(self) -> int:
+        return core.TILE**2 * self._itemsize
+
+    @cached_property
+    def _tiles(self) -> int:
+        blocks = -(-self._n // core.TILE)
+        return blocks * (blocks + 1) // 2

@@ -1,0 +1,118 @@
+"""One domain's linear system (BK + σI) Z = V, ready to be solved for the class indicators of any labels."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from sshda._native import core, padded, typed
+from sshda.domain import Domain, Floats
+from sshda.khda.landmarks import nystrom_features, whitening
+from sshda.khda.planning import MOST_LANDMARKS, Plan
+from sshda.labels import Codes
+from sshda.numerics.expansion import KernelExpansion
+from sshda.numerics.sampling import sample_rows
+from sshda.numerics.search import approximate_neighbors
+from sshda.pairwise import checked_median
+
+# A Laplacian of unit Frobenius norm gives the graph term a weight that grows as √n, until it drowns the labels. Its
+# size-free form keeps the weight that it has at this many rows, about the size of the real benchmark tasks.
+REFERENCE_ROWS = 1000
+LARGE = 25_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """B = A² + graph_weight L, with L scaled as `laplacian` says."""
+
+    n_classes: int
+    n_neighbors: int
+    graph_weight: float
+    laplacian: str
+    sigma: float
+    max_steps: int
+    seed: int
+    threads: int
+
+
+class System:
+    """`solver`, `steps` and `residual` say how its solves went."""
+
+    def __init__(self, domain: Domain, plan: Plan, settings: Settings) -> None:
+        self.domain, self.settings, self.solver = domain, settings, plan.solver
+        self.native = typed(domain.X.dtype)
+        self.steps, self.residual = 0, 0.0
+        self._rank = plan.rank
+        self._resolvent: core._Resolvent
+        X, threads = domain.X, settings.threads
+        n_neighbors = min(settings.n_neighbors, len(domain.y) - 1)
+
+        if self.solver == "nystrom":
+            rng = np.random.default_rng(settings.seed)
+            self._set_penalty(*approximate_neighbors(X, n_neighbors, rng, threads))
+            self._features = nystrom_features(domain, plan.rank, rng, threads)
+            self.bandwidth = self._features.bandwidth
+            self._resolvent = self.native.Nystrom(self._features.padded(X, threads), self._penalty, threads)
+            return
+
+        self._kernel = self.native.Kernel(X, plan.kept_tiles, threads)
+        self._set_penalty(*self._kernel.survey(n_neighbors, "cosine", threads))
+        self.bandwidth = checked_median(self._kernel, threads)
+        self._kernel.set_bandwidth(self.bandwidth, threads)
+        if self.solver == "cholesky":
+            try:
+                self._resolvent = self.native.Cholesky(self._kernel, self._penalty, threads)
+                return
+            except core.Breakdown:  # S = BKB + σB is far worse conditioned than the system itself
+                pass
+        self._use_conjugate_gradients()
+
+    def solve(
+        self, labels: Sequence[Codes], starts: Sequence["core._Labeling | None"], tol: float
+    ) -> list["core._Labeling"]:
+        """Solve for the class indicators of each of `labels`, from the solution for similar ones where there is one."""
+        solutions, report = self._resolvent.solve(labels, starts, self.settings.n_classes, tol, self.settings.threads)
+        self.steps += report.steps
+        self.residual = report.residual
+        if report.converged:
+            return solutions
+        if self.solver == "cholesky":
+            self._use_conjugate_gradients()
+            return self.solve(labels, starts, tol)
+        warnings.warn(
+            f"Conjugate gradients stopped after {report.steps} steps at a relative residual of {report.residual:.1e}, "
+            f"short of {tol:.1e}. Raise max_solver_steps, sigma or tol, or pass float64 rows.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+        return solutions
+
+    def expansion(self, coefficients: Floats) -> KernelExpansion:
+        """The functions that have these coefficients in the solver's basis."""
+        if self.solver != "nystrom":
+            return KernelExpansion(self.domain.X.copy(), self.bandwidth, coefficients)
+        W = self._features.coefficients
+        return KernelExpansion(self._features.rows, self.bandwidth, W @ coefficients[: len(W)])
+
+    def _set_penalty(self, neighbors: np.ndarray, similarities: Floats) -> None:
+        self.neighbors, n = neighbors, len(neighbors)
+        weight, scaling, sigma = self.settings.graph_weight, self.settings.laplacian, self.settings.sigma
+        if scaling == "size_free" or (scaling == "auto" and (self.solver == "nystrom" or n > LARGE)):
+            weight *= min(1, REFERENCE_ROWS / n) ** 0.5
+        self._penalty = self.native.Penalty(
+            neighbors, similarities, self.domain.y, weight, scaling != "unscaled", sigma
+        )
+
+    def _use_conjugate_gradients(self) -> None:
+        threads, dtype = self.settings.threads, self.domain.X.dtype
+        # Taking over from Cholesky, the system is a hard one, and the factor's memory is free for a high rank.
+        rank = self._rank or min(len(self.domain.y), MOST_LANDMARKS)
+        landmarks = sample_rows(self.domain.y, rank, np.random.default_rng(0))
+        columns = self._kernel.columns(landmarks, threads)
+        features = self.native.product(columns, padded(whitening(columns[landmarks]), dtype), threads)
+        preconditioner = self.native.Nystrom(features, self._penalty, threads)
+        steps = self.settings.max_steps
+        self._resolvent = self.native.ConjugateGradients(self._kernel, self._penalty, preconditioner, steps)
+        self.solver = "cg"

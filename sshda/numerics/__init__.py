@@ -1,0 +1,1 @@
+"""What the families share: kernels, neighbours, sampling and blocks of rows."""

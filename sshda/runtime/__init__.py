@@ -1,0 +1,1 @@
+"""What a process needs from its machine: threads, memory, progress bars and safe writing."""
