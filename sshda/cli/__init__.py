@@ -7,20 +7,19 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from sshda.cli.messages import say
+from sshda.cli.messages import as_flag, say
 from sshda.cli.parser import build_parser
-
-_MODULES = {"fit": "labelling", "predict": "labelling", "compare": "studies", "report": "studies", "demo": "demo"}
+from sshda.runtime.options import spelling_options
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code: 0, 1 for an error, or 130 if interrupted. Bad usage exits with 2."""
     arguments = build_parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), spelling_options(as_flag):
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = _show_warning
-            getattr(import_module(f"sshda.cli.{_MODULES[arguments.command]}"), arguments.command)(arguments)
+            getattr(import_module(arguments.module), arguments.command)(arguments)
             sys.stdout.flush()
     except KeyboardInterrupt:
         say("sshda: interrupted")

@@ -1,7 +1,21 @@
 """What the commands say on standard error."""
 
+import shlex
 import sys
 from argparse import Namespace
+from typing import Any
+
+_WORDS = {("paired", "False"): "no", ("paired", "True"): "rows"}
+"""The values that the command line writes otherwise than Python does."""
+
+
+def as_flag(name: str, value: Any = ...) -> str:
+    """A Python keyword as the command line's option."""
+    flag = "--" + name.replace("_", "-")
+    if value is ...:
+        return flag
+    text = shlex.quote(_WORDS.get((name, str(value)), str(value)))
+    return f"{flag}{'=' if text.startswith('-') else ' '}{text}"
 
 
 def say(message: str) -> None:
