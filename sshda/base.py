@@ -14,12 +14,20 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
-from sshda.domain import Domain, Floats, Matrix
+from sshda.domain import Columns, Domain, Floats, Matrix
 from sshda.labels import encode, listed, read_labels
 from sshda.numerics.calibration import estimate_temperature, softmax
+from sshda.predictors.composition import Form
 from sshda.runtime.threads import blas_threads, thread_count
-from sshda.source import Source
-from sshda.validation import check_features, check_source, check_target
+from sshda.source import Source, named_sources
+from sshda.validation import (
+    all_classes,
+    check_features,
+    check_new_names,
+    check_source,
+    check_target,
+    require_two_classes,
+)
 
 Self = TypeVar("Self", bound="HDAClassifier")
 
@@ -33,18 +41,20 @@ COUNT = Interval(Integral, 1, None, closed="left")
 class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier that learns from a partly labelled target and a labelled `Source`.
 
-    A method implements `_fit` and `_scores`, on checked input and class codes. What it learns must be plain data, so
-    that `sshda.save` can store it: arrays, numbers, strings, None, and lists, tuples, dicts and sshda dataclasses of
-    those. It must not keep the source's rows, nor a view of the user's arrays.
+    A method implements `_fit`, on checked input and class codes, and leaves a form from `sshda.predictors` in
+    `predictor_`. All else that it learns must be such a form or plain data, so that `sshda.save` can store it. It must
+    not keep the source's rows, nor a view of the user's arrays.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The classes of the labelled target rows, sorted.
+        The classes that it can predict, sorted. Every class of a labelled target row is among them.
     transduction_ : ndarray of shape (n_rows,)
         A label for every row that `fit` saw. Labelled rows keep theirs.
     label_distributions_ : ndarray of shape (n_rows, n_classes)
         The probabilities of those labels.
+    predictor_ : Form
+        From features to class scores. It holds every number that they depend on.
     temperature_ : float
         Probabilities are the softmax of the class scores divided by this.
     n_features_in_ : int
@@ -52,27 +62,30 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         Present if `X` was a data frame with string column names.
     """
 
-    __metadata_request__fit: ClassVar = {"source": True}
+    __metadata_request__fit: ClassVar = {"source": True, "ids": True}
     _parameter_constraints: ClassVar[dict[str, Any]] = {"n_jobs": [Integral, None]}
 
     _fits_without_source: ClassVar[bool] = False
     _fits_several_sources: ClassVar[bool] = False
     _needs_every_class_in_source: ClassVar[bool] = True
+    _uses_links: ClassVar[bool] = False
 
     n_jobs: int | None
+    classes_: NDArray[Any]
+    predictor_: Form
 
     @abstractmethod
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
-        """Learn, and return the class scores of the target's rows, of shape (n_rows, n_classes).
+        """Set `predictor_`, and return the class scores of the target's rows, of shape (n_rows, n_classes).
 
-        `sources` holds exactly one domain, unless the class variables above allow none or several.
+        `sources` holds exactly one domain, unless the class variables above allow none or several. Each has only its
+        rows of the classes that the target labels.
+
+        With `_uses_links`, the sources come whole instead. `classes_` then starts as the classes of all domains, of
+        which the target may label one or none, and the method settles it with `_keep_classes`.
         """
 
-    @abstractmethod
-    def _scores(self, X: Matrix) -> Floats:
-        """Class scores of new rows, of shape (n_rows, n_classes). `X` may differ from `fit`'s in type and layout."""
-
-    def fit(self: Self, X: Any, y: Any, *, source: Source | list[Source] | None) -> Self:
+    def fit(self: Self, X: Any, y: Any, *, source: Source | list[Source] | None, ids: Any = None) -> Self:
         """Label the target with help from the source.
 
         Parameters
@@ -83,13 +96,18 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
             Integers or strings; -1, None, NaN or `pd.NA` where a row is unlabelled.
         source : Source or None
             None asks for a fit on the target alone, from the methods that have such a form.
+        ids : array-like of shape (n_rows,), optional
+            Integers or text that name the object in each row, to be matched with a source's `ids`. A missing id
+            matches nothing. Methods that cannot use ids pass them over.
         """
         with self._all_or_nothing():
             self._validate_params()
-            target, self.classes_ = check_target(self._check_target_features(X, reset=True), y)
-            sources = self._check_sources(source)
+            target, sources = self._check_domains(X, y, source, ids)
+            offered = self.classes_
             with self._limit_threads():
                 scores = self._fit(target, sources)
+                if self.classes_ is not offered:
+                    target = target.recoded(offered, self.classes_)
                 self.temperature_ = self._temperature(scores, target)
             codes = np.where(target.labeled, target.y, scores.argmax(axis=1))
             self.transduction_ = self.classes_[codes]
@@ -130,6 +148,20 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags.input_tags.sparse = True
         return tags
 
+    def _scores(self, X: Matrix) -> Floats:
+        """Class scores of checked rows, of shape (n_rows, n_classes). Their type and layout may be new."""
+        return self.predictor_(X, thread_count(self.n_jobs))
+
+    def _keep_classes(self, kept: NDArray[np.bool_], target: Domain, *sources: Domain) -> list[Domain]:
+        """Narrow `classes_` to those `kept` and those that the target labels, and return the domains in the new codes.
+
+        Source rows of the other classes become unlabelled. Fewer than two classes are the user's error.
+        """
+        offered = self.classes_
+        self.classes_ = offered[kept | np.isin(np.arange(len(offered)), target.y)]
+        require_two_classes(self.classes_)
+        return [each.recoded(offered, self.classes_) for each in (target, *sources)]
+
     def _temperature(self, scores: Floats, target: Domain) -> float:
         """A method whose scores are already log-probabilities returns 1."""
         return estimate_temperature(scores, target, thread_count(self.n_jobs))
@@ -148,24 +180,30 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
             validate_data(self, X, reset=reset, skip_check_array=True)
         return rows
 
+    def _check_domains(self, X: Any, y: Any, source: Any, ids: Any) -> tuple[Domain, list[Domain]]:
+        """The arguments of `fit` as `_fit` takes them. It sets `classes_`."""
+        rows, named = self._check_target_features(X, reset=True), named_sources(source)
+        target, own = check_target(rows, y, ids, Columns.of(X), linked=self._uses_links)
+        self.classes_ = own
+        if self._uses_links:
+            self.classes_ = all_classes(own, named)
+            target = target.recoded(own, self.classes_)
+        sources = self._check_sources(source)
+        for name, each in named.items():
+            check_new_names(each, target.columns, name)
+        return target, sources
+
     def _check_sources(self, source: Source | list[Source] | None) -> list[Domain]:
-        method = type(self).__name__
-        if source is None:
-            if not self._fits_without_source:
-                raise ValueError(f"{method} has no target-only form, so source cannot be None. KHDA has one.")
-            return []
-        if isinstance(source, Source):
-            named = {"source": source}
-        elif isinstance(source, list | tuple) and source and all(isinstance(each, Source) for each in source):
-            if len(source) > 1 and not self._fits_several_sources:
-                raise ValueError(f"{method} takes one source, not {len(source)}. AutoHDA takes several.")
-            named = {f"source[{i}]": each for i, each in enumerate(source)}
-        else:
-            raise TypeError(f"source must be sshda.Source(X_source, y_source) or None, not {type(source).__name__}.")
+        method, named = type(self).__name__, named_sources(source)
+        if not named and not self._fits_without_source:
+            raise ValueError(f"{method} has no target-only form, so source cannot be None. KHDA has one.")
+        if len(named) > 1 and not self._fits_several_sources:
+            raise ValueError(f"{method} takes one source, not {len(named)}. AutoHDA takes several.")
 
         domains = []
         for name, each in named.items():
-            domains.append(check_source(each, self._check_features(each.X, f"{name}.X"), self.classes_, name))
+            rows = self._check_features(each.X, f"{name}.X")
+            domains.append(check_source(each, rows, self.classes_, name, whole=self._uses_links))
             if self._needs_every_class_in_source and len(lacking := np.delete(self.classes_, domains[-1].y)):
                 raise ValueError(
                     f"{method} needs source rows of every class, and {name}.y has none of {listed(lacking)}. "

@@ -1,13 +1,13 @@
 """Checked rows, with all that travels with them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sshda.labels import UNLABELED, Codes
+from sshda.labels import UNLABELED, Codes, encode
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Matrix: TypeAlias = Any
@@ -32,12 +32,21 @@ class Columns:
     kinds: NDArray[np.int8]
     levels: NDArray[Any]
 
+    @classmethod
+    def of(cls, X: Any) -> "Columns | None":
+        """A `NUMBER` for each column of a data frame, or None unless text names them all."""
+        names = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
+        if not names or not all(isinstance(name, str) for name in names):
+            return None
+        return cls(np.array(names, object), np.full(len(names), NUMBER, np.int8), np.full(len(names), "", object))
+
 
 @dataclass(frozen=True, eq=False)
 class Domain:
     """Checked rows and their class codes. `X` may be the user's own array: never write to it.
 
-    `ids` names the object in each row, and `columns` describes each feature. Either is None if the user gave none.
+    `ids` names the object in each row, as `read_ids` gives them, and `columns` describes each feature, under the
+    target's names. Either is None if the user gave none.
     """
 
     X: Matrix
@@ -53,6 +62,13 @@ class Domain:
         """The rows at these positions, in that order."""
         ids = None if self.ids is None else self.ids[rows]
         return Domain(take_rows(self.X, rows), self.y[rows], ids, self.columns)
+
+    def labeled_part(self) -> "Domain":
+        return self.take(np.flatnonzero(self.labeled))
+
+    def recoded(self, classes: NDArray[Any], new_classes: NDArray[Any]) -> "Domain":
+        """With codes into `new_classes` instead of `classes`. A row whose class is not among them is unlabelled."""
+        return replace(self, y=np.append(encode(classes, new_classes), UNLABELED)[self.y])
 
 
 def take_rows(X: Matrix, rows: NDArray[np.integer[Any]]) -> Matrix:

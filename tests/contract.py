@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -153,9 +154,17 @@ class Contract:
 
     def test_a_class_that_the_target_lacks(self, model, problem):
         kept = problem.truth != 2
-        with pytest.warns(UserWarning, match=r"labelled \[2\]"):
+        with nullcontext() if model._uses_links else pytest.warns(UserWarning, match=r"labelled \[2\]"):
             problem.fit(model, X=problem.X[kept], y=problem.y[kept])
         assert np.mean(model.transduction_ == problem.truth[kept]) >= 0.9
+
+    def test_ids_and_unlabelled_source_rows_are_taken(self, model, fitted, problem):
+        X, y = problem.source.X, problem.source.y
+        source = Source(np.r_[X, X[:9] + 0.1], np.r_[y, [-1] * 9], ids=np.arange(100, 145))
+        problem.fit(model, source=source, ids=np.arange(60))
+        assert problem.accuracy(model) >= 0.9
+        if not model._uses_links:
+            assert_array_equal(model.decision_function(problem.X), fitted.decision_function(problem.X))
 
     def test_bad_input_is_named_and_loses_nothing(self, fitted, problem):
         model = pickle.loads(pickle.dumps(fitted))
@@ -169,7 +178,8 @@ class Contract:
             ({"X": np.ones_like(X)}, "All rows of X are equal"),
             ({"source": Source(np.where(Xs > 3, np.inf, Xs), ys)}, "source.X contains NaN or infinity"),
             ({"source": Source(Xs, ys[1:])}, "source.X has 36 rows but source.y has 35"),
-            ({"source": Source(Xs, ys - 1)}, "source.y has no label in row"),
+            ({"ids": range(59)}, "X has 60 rows but ids has 59"),
+            ({"source": Source(Xs, ys, ids=[1])}, "source.X has 36 rows but source.ids has 1"),
             ({"source": Source(Xs, ys.astype(str))}, "share no class"),
         ]:
             with pytest.raises(ValueError, match=message):

@@ -15,7 +15,7 @@ class Problem(NamedTuple):
 
     def fit(self, model, **changes):
         arguments = {"X": self.X, "y": self.y, "source": self.source} | changes
-        return model.fit(arguments["X"], arguments["y"], source=arguments["source"])
+        return model.fit(arguments.pop("X"), arguments.pop("y"), **arguments)
 
     def accuracy(self, model):
         return np.mean((model.transduction_ == self.truth)[self.y == -1])

@@ -7,11 +7,11 @@ import numpy as np
 from sshda.base import COUNT, POSITIVE
 from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
 from sshda.baselines.parts.prototypes import Prototypes
-from sshda.baselines.parts.ranks import places_in_class
 from sshda.baselines.parts.span import RowSpan, ridge
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import UNLABELED, Codes, one_hot
 from sshda.numerics.calibration import softmax
+from sshda.numerics.sampling import places_in_class
 from sshda.runtime.progress import progress
 
 

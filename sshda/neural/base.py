@@ -98,9 +98,9 @@ class NeuralClassifier(HDAClassifier):
         with self._limit_threads():
             return self._apply(self.target_encoder_, X, lambda Z: Z)
 
-    def fit_transform(self, X: Any, y: Any, **source: Any) -> Floats:
+    def fit_transform(self, X: Any, y: Any, **arguments: Any) -> Floats:
         """`fit`, then `transform`."""
-        return self.fit(X, y, **source).transform(X)
+        return self.fit(X, y, **arguments).transform(X)
 
     def __sklearn_tags__(self) -> Tags:
 

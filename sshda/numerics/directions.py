@@ -1,5 +1,7 @@
 """Rows of unit length, which the comparison methods expect."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
@@ -27,7 +29,7 @@ def unit_domain(domain: Domain, name: str) -> Domain:
             f"The rows of {name} (n_features={X.shape[1]}) differ only in length, and this method scales every row "
             "to length 1. Centre the features first, or use KHDA, which keeps lengths."
         )
-    return Domain(X, domain.y)
+    return replace(domain, X=X)
 
 
 def _divide_rows(X: Matrix, divisors: Floats) -> Matrix:

@@ -90,7 +90,7 @@ class HFA(AugmentedClassifier):
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
         rows = np.flatnonzero(target.labeled)
         self._require_kernels(len(sources[0].y) + len(rows), copies=6)
-        source, labeled = unit_domain(sources[0], "source.X"), unit_domain(Domain(target.X[rows], target.y[rows]), "X")
+        source, labeled = unit_domain(sources[0], "source.X"), unit_domain(target.take(rows), "X")
         kernel = BlockKernel.of(source.X, labeled.X, self.n_jobs)
         K = block_diag(kernel.source, kernel.target)
         signs = np.where(np.r_[source.y, labeled.y] == np.arange(len(self.classes_))[:, None], 1, -1)

@@ -112,7 +112,7 @@ class SHFA(AugmentedClassifier):
         self._require_kernels(n, copies=max(7, 3 + threads) + 3 * n_classes * self.max_iter / n)
 
         order = np.argsort(~target.labeled, kind="stable")
-        rows = unit_domain(Domain(target.X[order], target.y[order]), "X").X
+        rows = unit_domain(target.take(order), "X").X
         kernel = BlockKernel.of(unit_domain(sources[0], "source.X").X, rows, self.n_jobs)
         shared = kernel, kernel.target.astype(np.float32), kernel.first_direction()
         search = LabelingSearch.of(kernel, self.lam, len(known))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sshda.baselines.parts.ranks import places_in_class
 from sshda.domain import Floats
 from sshda.labels import Codes, one_hot
+from sshda.numerics.sampling import places_in_class
 
 _STEPS = 200
 _BLOCK = 32  # rows

@@ -31,10 +31,7 @@ class ProjectionClassifier(HDAClassifier):
 
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
         if self._fits_without_source:  # these read only the labelled target rows
-            rows = np.flatnonzero(target.labeled)
-            self.projection_, self.classifier_ = self._learn(
-                unit_domain(Domain(target.X[rows], target.y[rows]), "X"), []
-            )
+            self.projection_, self.classifier_ = self._learn(unit_domain(target.labeled_part(), "X"), [])
         else:
             units = unit_domain(target, "X"), [unit_domain(source, "source.X") for source in sources]
             self.projection_, self.classifier_ = self._learn(*units)
