@@ -14,14 +14,16 @@ if TYPE_CHECKING:
     from sshda.source import Source
     from sshda.study.comparison import compare
     from sshda.study.transfer import transfer_report
+    from sshda.tables.frame import Frame
 
 # JMEA is left out, so that a star import and `help` work without torch.
-__all__ = ["HFA", "KHDA", "SHFA", "AutoHDA", "Source", "compare", "load", "save", "transfer_report"]
+__all__ = ["HFA", "KHDA", "SHFA", "AutoHDA", "Frame", "Source", "compare", "load", "save", "transfer_report"]
 
 __getattr__, __dir__ = exports(
     __name__,
     {
         "AutoHDA": "sshda.auto.estimator",
+        "Frame": "sshda.tables.frame",
         "HFA": "sshda.baselines.augmented.hfa",
         "JMEA": "sshda.neural.jmea",
         "KHDA": "sshda.khda.estimator",

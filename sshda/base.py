@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import validate_data
 
 from sshda.domain import Columns, Domain, Floats, Matrix
 from sshda.labels import encode, listed, read_labels
@@ -20,9 +19,10 @@ from sshda.numerics.calibration import estimate_temperature, softmax
 from sshda.predictors.composition import Form
 from sshda.runtime.threads import blas_threads, thread_count
 from sshda.source import Source, named_sources
+from sshda.tables.encoder import TableEncoder
+from sshda.tables.fitting import encode_table
 from sshda.validation import (
     all_classes,
-    check_features,
     check_new_names,
     check_source,
     check_target,
@@ -53,13 +53,18 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         A label for every row that `fit` saw. Labelled rows keep theirs.
     label_distributions_ : ndarray of shape (n_rows, n_classes)
         The probabilities of those labels.
+    column_notes_ : dict
+        Under "X" or "source.X", what was done with each of that table's columns that was not plain numbers.
+    encoder_ : TableEncoder
+        From the target's columns to features.
     predictor_ : Form
         From features to class scores. It holds every number that they depend on.
     temperature_ : float
         Probabilities are the softmax of the class scores divided by this.
     n_features_in_ : int
+        The number of the target's columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Present if `X` was a data frame with string column names.
+        Present if `X` had named columns.
     """
 
     __metadata_request__fit: ClassVar = {"source": True, "ids": True}
@@ -72,6 +77,8 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     n_jobs: int | None
     classes_: NDArray[Any]
+    encoder_: TableEncoder
+    column_notes_: dict[str, dict[Any, str]]
     predictor_: Form
 
     @abstractmethod
@@ -90,8 +97,8 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_rows, n_features)
-            The target. float32 is computed in float32; it is never written to.
+        X : array-like, sparse matrix, data frame, AnnData or Frame of shape (n_rows, n_columns)
+            The target, which may hold text, dates and gaps. float32 is computed in float32. It is never written to.
         y : array-like of shape (n_rows,)
             Integers or strings; -1, None, NaN or `pd.NA` where a row is unlabelled.
         source : Source or None
@@ -145,7 +152,7 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def _scores(self, X: Matrix) -> Floats:
@@ -170,20 +177,28 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The context in which `_fit` and `_scores` run."""
         return blas_threads(thread_count(self.n_jobs))
 
-    def _check_features(self, X: Any, name: str) -> Matrix:
-        return check_features(X, name)
+    def _items(self, X: Any, name: str) -> Any:
+        """`X` as raw items, if the method has its own way to read the argument `name`; otherwise None."""
+        return None
 
-    def _check_target_features(self, X: Any, reset: bool) -> Matrix:
-        rows = self._check_features(X, "X")
-        is_as_fitted = not reset and type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,)
-        if not is_as_fitted or hasattr(self, "feature_names_in_"):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-        return rows
+    def _encode(self, X: Any, name: str) -> tuple[Matrix, Columns | None]:
+        """The features of the target or a source. Only the target's encoder is kept."""
+        if (items := self._items(X, name)) is not None:
+            return items, None
+        encoded = encode_table(X, name)
+        if encoded.notes:
+            self.column_notes_[name] = encoded.notes
+        if name == "X":
+            self.encoder_, self.n_features_in_ = encoded.encoder, encoded.encoder.width
+            if encoded.encoder.names is not None:
+                self.feature_names_in_ = encoded.encoder.names
+        return encoded.X, encoded.columns
 
     def _check_domains(self, X: Any, y: Any, source: Any, ids: Any) -> tuple[Domain, list[Domain]]:
         """The arguments of `fit` as `_fit` takes them. It sets `classes_`."""
-        rows, named = self._check_target_features(X, reset=True), named_sources(source)
-        target, own = check_target(rows, y, ids, Columns.of(X), linked=self._uses_links)
+        self.column_notes_ = {}
+        (rows, columns), named = self._encode(X, "X"), named_sources(source)
+        target, own = check_target(rows, y, ids, columns, linked=self._uses_links)
         self.classes_ = own
         if self._uses_links:
             self.classes_ = all_classes(own, named)
@@ -202,8 +217,8 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         domains = []
         for name, each in named.items():
-            rows = self._check_features(each.X, f"{name}.X")
-            domains.append(check_source(each, rows, self.classes_, name, whole=self._uses_links))
+            rows, columns = self._encode(each.X, f"{name}.X")
+            domains.append(check_source(each, rows, self.classes_, name, columns, whole=self._uses_links))
             if self._needs_every_class_in_source and len(lacking := np.delete(self.classes_, domains[-1].y)):
                 raise ValueError(
                     f"{method} needs source rows of every class, and {name}.y has none of {listed(lacking)}. "
@@ -215,7 +230,8 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         """New target rows for a fitted model."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._check_target_features(X, reset=False)
+        items = self._items(X, "X")
+        return self.encoder_.transform(X, type(self).__name__) if items is None else items
 
     def _checked_scores(self, X: Any) -> Floats:
         X = self._checked_rows(X)

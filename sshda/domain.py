@@ -20,7 +20,8 @@ NUMBER, CATEGORY, GAP, DERIVED = range(4)
 class Columns:
     """Where each feature of a `Matrix` comes from. Every field has one entry for each feature.
 
-    `names` holds the user's column, as text. By its entry in `kinds`, a feature is:
+    `names` holds the user's column, as text, or "" throughout if the columns have no names. By its entry in `kinds`,
+    a feature is:
 
     - `NUMBER`: that column in its own unit, with any gaps filled;
     - `CATEGORY`: 1 where the column holds the text in `levels`, which is "" for its rare values together;
@@ -31,14 +32,6 @@ class Columns:
     names: NDArray[Any]
     kinds: NDArray[np.int8]
     levels: NDArray[Any]
-
-    @classmethod
-    def of(cls, X: Any) -> "Columns | None":
-        """A `NUMBER` for each column of a data frame, or None unless text names them all."""
-        names = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
-        if not names or not all(isinstance(name, str) for name in names):
-            return None
-        return cls(np.array(names, object), np.full(len(names), NUMBER, np.int8), np.full(len(names), "", object))
 
 
 @dataclass(frozen=True, eq=False)

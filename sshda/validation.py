@@ -6,30 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_array
 
 from sshda.domain import Columns, Domain, Floats, Matrix, dense
 from sshda.ids import read_ids
 from sshda.labels import UNLABELED, encode, listed, read_labels
 from sshda.source import Source
+from sshda.tables.matrices import as_matrix, is_finite
 
 
 def check_features(X: Any, name: str = "X") -> Matrix:
-    """`X` as a `Matrix`, copied only if it must be. Types that float32 holds exactly become float32."""
-    if not _is_float_matrix(X):
-        if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
-            raise ValueError(f"{name} has masked values. Impute them or drop their rows.")
-        X = check_array(X, accept_sparse="csr", dtype="numeric", ensure_all_finite=False, input_name=name)
-        X = X.astype(np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, copy=False)
-    if sp.issparse(X):
-        X = sp.csr_array(X)
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-    values = X.data if sp.issparse(X) else X
-    if values.size and not np.isfinite(values.min()) & np.isfinite(values.max()):
+    """Numbers without gaps as a `Matrix`, copied only if they must be."""
+    X = as_matrix(X, name)
+    if not is_finite(X):
         raise ValueError(f"{name} contains NaN or infinity. Impute those values or drop their rows.")
     return X
 
@@ -98,7 +87,7 @@ def check_source(
     whole: bool = False,
 ) -> Domain:
     """`source`, whose checked rows are `X`, in codes of `classes`. Unless `whole`, only its rows of those classes."""
-    columns = _renamed(columns or Columns.of(source.X), source, name)
+    columns = _renamed(columns, source, name)
     domain, own = check_domain(X, source.y, source.ids, columns, f"{name}.")
     domain = domain.recoded(own, classes)
     if not whole:
@@ -150,8 +139,8 @@ def _renamed(columns: Columns | None, source: Source, name: str) -> Columns | No
 
 
 def _require_columns(names: list[Any], columns: Columns | None, source_name: str, table: str) -> None:
-    if columns is None:
-        raise ValueError(f"{source_name}.rename needs named columns, and {table} has none. Pass a data frame.")
+    if columns is None or not any(columns.names):
+        raise ValueError(f"{source_name}.rename needs named columns, and {table} has none. Use a Frame.")
     known = dict.fromkeys(columns.names.tolist())
     if unknown := [each for each in names if each not in known]:
         raise ValueError(
@@ -165,11 +154,6 @@ def _no_shared_class(name: str, own: NDArray[Any], classes: NDArray[Any]) -> Val
         f"{name}.y and y share no class: {name}.y has {listed(own)} and y has {listed(classes)}. "
         "Name the classes alike in both."
     )
-
-
-def _is_float_matrix(X: Any) -> bool:
-    """Whether `check_array`, which costs more than predicting one row, would have nothing to do."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float32, np.float64)
 
 
 def _check_lengths(X: Matrix, y: NDArray[Any], X_name: str, y_name: str) -> None:

@@ -173,10 +173,9 @@ class Contract:
             ({"y": np.full_like(y, -1)}, "y has no labelled row"),
             ({"y": np.minimum(y, 0)}, "y labels only one class"),
             ({"y": y[1:]}, "X has 60 rows but y has 59"),
-            ({"X": np.where(X > 3, np.nan, X)}, "^X contains NaN"),
-            ({"X": np.ma.masked_greater(X, 3)}, "^X has masked values"),
+            ({"X": np.where(X > 3, -np.inf, X)}, "of X holds infinity in row"),
             ({"X": np.ones_like(X)}, "All rows of X are equal"),
-            ({"source": Source(np.where(Xs > 3, np.inf, Xs), ys)}, "source.X contains NaN or infinity"),
+            ({"source": Source(np.where(Xs > 3, np.inf, Xs), ys)}, "of source.X holds infinity"),
             ({"source": Source(Xs, ys[1:])}, "source.X has 36 rows but source.y has 35"),
             ({"ids": range(59)}, "X has 60 rows but ids has 59"),
             ({"source": Source(Xs, ys, ids=[1])}, "source.X has 36 rows but source.ids has 1"),
@@ -220,6 +219,13 @@ class Contract:
         problem.fit(model, X=form(problem.X), source=Source(form(problem.source.X), problem.source.y))
         assert_array_equal(model.transduction_, fitted.transduction_)
         assert_array_equal(model.predict(problem.X), fitted.predict(form(problem.X)))
+
+    def test_a_table_with_text_and_gaps(self, model, problem):
+        table = pd.DataFrame(problem.X).add_prefix("x").assign(colour=np.array(["red", "blue", "green"])[problem.truth])
+        table.iloc[::11, [0, -1]] = None
+        source = pd.DataFrame(problem.source.X).assign(kind=np.array(list("abc"))[problem.source.y])
+        assert problem.accuracy(problem.fit(model, X=table, source=Source(source, problem.source.y))) >= 0.9
+        assert_array_equal(model.predict_proba(table.iloc[:, ::-1]), model.predict_proba(table))
 
     def test_uint8(self, model, problem):
         X = np.round(255 * (problem.X - problem.X.min()) / np.ptp(problem.X))

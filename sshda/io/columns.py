@@ -72,16 +72,6 @@ def find(names: Sequence[str], wanted: str) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def stack(columns: pa.Table, dtype: Any = np.float64) -> NDArray[Any]:
-    """Arrow's columns as rows, with NaN for null. Each batch is transposed while it is in cache."""
-    X, start = np.empty(columns.shape, dtype), 0
-    for batch in columns.to_batches(max_chunksize=max(1024, 2**18 // columns.num_columns)):
-        if batch.num_rows:
-            X[start : start + batch.num_rows] = batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
-            start += batch.num_rows
-    return X
-
-
 def assemble(X: NDArray[Any], labels: Any, ids: Any, roles: Roles, request: Request) -> Dataset:
     """The dataset of a table's parts. `labels` is an Arrow column and `ids` a sequence, where the table has them."""
     names = [roles.names[i] for i in roles.features]

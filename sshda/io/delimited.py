@@ -21,11 +21,12 @@ import pyarrow.compute
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from sshda.io.columns import assemble, stack
+from sshda.io.columns import assemble
 from sshda.io.dataset import Dataset, Request
 from sshda.io.dialect import Dialect, find_dialect, open_text
 from sshda.runtime.memory import require_memory
 from sshda.runtime.threads import thread_count
+from sshda.tables.matrices import stack
 
 Parts: TypeAlias = tuple[NDArray[np.float64], Any, Any]
 """The features, the labels and the ids, as `assemble` takes them."""

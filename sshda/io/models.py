@@ -19,6 +19,7 @@ from sshda.io.soundness import check_model, check_record
 from sshda.methods import METHODS, make_method
 from sshda.runtime.memory import require_memory
 from sshda.runtime.output import atomic_write
+from sshda.tables.encoder import TableEncoder
 
 FORMAT = "sshda model"
 VERSION = 1
@@ -135,6 +136,7 @@ def _restore(archive: ZipFile, size: int) -> HDAClassifier:
     if foreign := [name for name in fitted if not _is_fitted_name(model, name)]:
         raise ValueError(f"{foreign[0]!r} is not a fitted attribute")
     vars(model).update(fitted)
+    vars(model).setdefault("encoder_", TableEncoder(model.n_features_in_, fitted.get("feature_names_in_")))
     check_model(model)
     return model
 

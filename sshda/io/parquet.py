@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from sshda.io.columns import assemble, assign_roles, stack
+from sshda.io.columns import assemble, assign_roles
 from sshda.io.dataset import Dataset, Request
 from sshda.io.matrices import check_finite
 from sshda.runtime.memory import require_memory
+from sshda.tables.matrices import stack
 
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
 

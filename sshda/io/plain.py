@@ -24,6 +24,9 @@ RECORDS = {
     "Prototypes": "sshda.baselines.parts.prototypes",
     "Readout": "sshda.auto.readout",
     "Scaling": "sshda.auto.scaling",
+    "TableEncoder": "sshda.tables.encoder",
+    "Categories": "sshda.tables.expansions",
+    "Words": "sshda.tables.expansions",
     "Votes": "sshda.baselines.parts.svm",
 }
 """The only dataclasses that a file may name, and the module of each. The names are part of the format."""

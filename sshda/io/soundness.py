@@ -35,6 +35,8 @@ def check_model(model: HDAClassifier) -> None:
     _require(names is None or names.shape == (width,), "its features and their names differ in number")
     _require(names is None or all(isinstance(name, str) for name in names), "its features' names are not text")
     require_memory(8 * width, f"A row of {width} features", "The file may be damaged.")
+    _require(model.encoder_.width == width, "its columns and their encoder differ in number")
+    width = model.encoder_.n_features
 
     with model._limit_threads(), np.errstate(all="ignore"):
         scores = model._scores(sp.csr_array(([1.0], [width - 1], [0, 1]), shape=(1, width)))

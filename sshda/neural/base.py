@@ -226,15 +226,10 @@ class NeuralClassifier(HDAClassifier):
             return finish(encoder(X))
         return np.concatenate([finish(encoder(X[part])) for part in slices(X.shape[0], _ARRAY_BATCH)])
 
-    def _check_features(self, X: Any, name: str) -> Matrix:
+    def _items(self, X: Any, name: str) -> Items | None:
         parameter = "target_encoder" if name == "X" else "source_encoder"
         if getattr(self, parameter) is not None:
             return Items(X, name)
         if isinstance(X, torch.utils.data.Dataset):
             raise TypeError(f"{name} is a torch Dataset, so JMEA needs a module that reads its items: {parameter}=.")
-        return super()._check_features(X.detach().cpu().numpy() if isinstance(X, torch.Tensor) else X, name)
-
-    def _check_target_features(self, X: Any, reset: bool) -> Matrix:
-        if self.target_encoder is not None:
-            return self._check_features(X, "X")
-        return super()._check_target_features(X, reset)
+        return None

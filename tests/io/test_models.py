@@ -90,8 +90,8 @@ def test_names_of_features_and_classes(tmp_path):
     model = KHDA().fit(frame, names[PROBLEM.y], source=Source(PROBLEM.source.X, names[PROBLEM.source.y]))
     save(model, tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").predict(frame), model.predict(frame))
-    with pytest.raises(ValueError, match="feature names"):
-        load(tmp_path / "model").predict(frame.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="lacks columns"):
+        load(tmp_path / "model").predict(frame.iloc[:, 1:])
 
 
 def test_plain_data_comes_back_with_its_types():
