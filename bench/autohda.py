@@ -11,43 +11,39 @@ python -m bench.autohda speed                    seconds for a fit, over KHDA's 
 import argparse
 import time
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 
 from bench.autohda_tasks import GROUPS, prepared, task_groups
 from bench.tasks import SHOTS, SIZES, Split, Task, accuracy, read_domain, synthetic
 from sshda import KHDA, AutoHDA, Source
-from sshda.auto import embedding, graph, mixture, proportions
-from sshda.auto.scaling import Scaling
+from sshda.auto.settings import Settings
 from sshda.baselines import SVMt
 
 Table = Iterator[list[str]]
 
 
-def unscaled(X):
-    return Scaling(False, np.ones(X.shape[1]), False), X
-
-
 ABLATIONS = {
-    "nothing removed": nullcontext,
-    "feature scaling": partial(patch.object, embedding, "fit_scaling", unscaled),
-    "partial whitening": partial(patch.object, embedding, "WHITENING", 0),
-    "smoothing": partial(patch.multiple, graph, SMOOTHING_STEPS=0, OWN_SHARE=1),
-    "neighbours' votes": partial(patch.object, mixture, "VOTE_SHARE", 0),
-    "class means": partial(patch.object, mixture, "VOTE_SHARE", 1),
-    "ridge regression": partial(patch.object, mixture, "SUPERVISION", 0),
-    "Poisson start": partial(patch.object, graph, "POISSON_STEPS", 0),
-    "annealing": partial(patch.object, mixture, "FIRST_SHARPNESS", mixture.LAST_SHARPNESS),
-    "learnt metric": partial(patch.object, mixture, "METRIC_PERIOD", 10**6),
-    "size offsets": partial(patch.multiple, proportions, EVEN_EXPONENT=0, UNEVEN_EXPONENT=0),
-    "source": partial(patch, "sshda.auto.estimator.estimate_trust", lambda *_: np.zeros(1)),
+    "nothing removed": {},
+    "feature scaling": {"scales_features": False},
+    "partial whitening": {"whitening": 0},
+    "smoothing": {"smoothing_steps": 0, "own_share": 1},
+    "neighbours' votes": {"vote_share": 0},
+    "class means": {"vote_share": 1},
+    "ridge regression": {"supervision": 0},
+    "Poisson start": {"poisson_steps": 0},
+    "annealing": {"first_sharpness": Settings.last_sharpness},
+    "learnt metric": {"metric_period": 10**6},
+    "size offsets": {"even_exponent": 0, "uneven_exponent": 0},
+    "source": {"trust_per_correlation": 0},
 }
+
+
+def ablated(changes: dict) -> type:
+    return type("AutoHDA", (AutoHDA,), {"_settings": Settings(**changes)})
 
 
 def fitted(split: Split, method=AutoHDA, **params):
@@ -95,10 +91,7 @@ def source_controls(tasks: list[Task], options: argparse.Namespace) -> Table:
 
 def ablation(tasks: list[Task], options: argparse.Namespace) -> Table:
     def measure(task: Task, split: Split) -> list[float]:
-        figures = []
-        for removal in ABLATIONS.values():
-            with removal():
-                figures.append(score(split))
+        figures = [score(split, ablated(changes)) for changes in ABLATIONS.values()]
         return [*figures, score(split, class_prior=np.bincount(split.truth[split.y == -1]))]
 
     figures = np.column_stack([measured(tasks, each, options.seeds or 5, measure).mean(axis=1) for each in SHOTS])

@@ -10,14 +10,13 @@ if TYPE_CHECKING:
     from sshda.baselines.augmented.shfa import SHFA
     from sshda.io.models import load, save
     from sshda.khda.estimator import KHDA
-    from sshda.neural.jmea import JMEA as JMEA
+    from sshda.neural.jmea import JMEA
     from sshda.source import Source
     from sshda.study.comparison import compare
     from sshda.study.transfer import transfer_report
     from sshda.tables.frame import Frame
 
-# JMEA is left out, so that a star import and `help` work without torch.
-__all__ = ["HFA", "KHDA", "SHFA", "AutoHDA", "Frame", "Source", "compare", "load", "save", "transfer_report"]
+__all__ = ["HFA", "JMEA", "KHDA", "SHFA", "AutoHDA", "Frame", "Source", "compare", "load", "save", "transfer_report"]
 
 __getattr__, __dir__ = exports(
     __name__,

@@ -43,6 +43,6 @@ def _as_text(value: Any, name: str) -> str:
         return NO_ID
     if not isinstance(value, float | np.floating) or not float(value).is_integer():
         raise ValueError(f"{name} must hold integers or text, not {value!r}. Convert it to text.")
-    if np.spacing(abs(value)) > 1:
+    if np.abs(np.spacing(value)) > 1:
         raise ValueError(f"{name} holds {value:.0f} as a float, which has lost its last digits. Read the ids as text.")
     return str(int(value))

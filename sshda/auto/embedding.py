@@ -8,18 +8,19 @@ import scipy.linalg as la
 
 from sshda._native import fastest_form
 from sshda.auto.resemblance import doubly_centered
-from sshda.auto.scaling import Scaling, fit_scaling
+from sshda.auto.scaling import fit_scaling
+from sshda.auto.settings import DEFAULTS, Settings
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import UNLABELED, Codes, one_hot
 from sshda.numerics.directions import unit_rows
-from sshda.numerics.expansion import KernelExpansion
 from sshda.pairwise import distances_and_median
+from sshda.predictors.composition import Chain, Form, InBlocks
+from sshda.predictors.kernels import KernelExpansion
+from sshda.predictors.scaling import Cast, Shift
 
+BLOCK_ROWS = 2**14
 OVERSAMPLING = 16
 POWER_STEPS = 3
-LEADING = 10  # components whose mean variance is the level above which the others are whitened
-WHITENING = 0.5
-RIDGE = 0.3  # of the labelled rows' variance in the kernel's space
 NEGLIGIBLE = 1e-5  # of the first eigenvalue: float32's rounding
 
 
@@ -32,34 +33,34 @@ class Embedded(NamedTuple):
 class Embedding:
     """One kernel expansion of the scaled rows, whose first `rank` columns are principal components."""
 
-    scaling: Scaling
-    expansion: KernelExpansion
-    center: Floats
+    steps: list[Form]
     rank: int
 
     def __call__(self, X: Matrix, threads: int) -> Embedded:
-        return self.split(self.expansion(self.scaling(X), threads))
+        return self.split(InBlocks(Chain(self.steps), BLOCK_ROWS)(X, threads))
 
     def split(self, values: Floats) -> Embedded:
-        values = (values - self.center).astype(np.float32, copy=False)
         return Embedded(unit_rows(values[:, : self.rank]), values[:, self.rank :])
 
 
-def fit_embedding(landmarks: Domain, rank: int, rng: np.random.Generator, threads: int) -> tuple[Embedding, Embedded]:
+def fit_embedding(
+    landmarks: Domain, rank: int, rng: np.random.Generator, threads: int, settings: Settings = DEFAULTS
+) -> tuple[Embedding, Embedded]:
     """The embedding, and the m landmarks under it. O(m²(d + rank)) time and O(m²) memory."""
-    scaling, rows = fit_scaling(landmarks.X)
+    scaling, rows = fit_scaling(landmarks.X) if settings.scales_features else (Chain([]), landmarks.X)
     rows = fastest_form(rows)
     kernel, bandwidth = distances_and_median(rows, threads)
     kernel.set_bandwidth(bandwidth, threads)
     K = kernel.toarray(threads).astype(np.float32, copy=False)
 
     values, vectors = leading_eigenpairs(K, rank, rng)
-    components = vectors / np.sqrt(values) / (values + values[:LEADING].mean()) ** WHITENING
-    coefficients = np.hstack([components, ridge_coefficients(K, landmarks.y)])
+    components = vectors / np.sqrt(values) / (values + values[: settings.leading].mean()) ** settings.whitening
+    coefficients = np.hstack([components, ridge_coefficients(K, landmarks.y, settings)])
     outputs = K @ coefficients
     center = _center(outputs, landmarks.y, len(values))
-    embedding = Embedding(scaling, KernelExpansion(rows, bandwidth, coefficients), center, len(values))
-    return embedding, embedding.split(outputs)
+    expansion = KernelExpansion(rows, bandwidth, coefficients)
+    embedding = Embedding([*scaling.steps, expansion, Shift(-center), Cast("float32")], len(values))
+    return embedding, embedding.split((outputs - center).astype(np.float32, copy=False))
 
 
 def leading_eigenpairs(K: Floats, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -77,11 +78,11 @@ def leading_eigenpairs(K: Floats, rank: int, rng: np.random.Generator) -> tuple[
     return values[kept].astype(np.float32), centered(basis @ rotation[:, kept].astype(np.float32))
 
 
-def ridge_coefficients(K: Floats, y: Codes) -> Floats:
+def ridge_coefficients(K: Floats, y: Codes, settings: Settings = DEFAULTS) -> Floats:
     """Kernel ridge regression, with an intercept, on the class indicators of the labelled rows."""
     labeled = np.flatnonzero(y != UNLABELED)
     system = doubly_centered(K[np.ix_(labeled, labeled)].astype(np.float64))
-    system.flat[:: len(labeled) + 1] += RIDGE * max(system.diagonal().mean(), 1e-3)
+    system.flat[:: len(labeled) + 1] += settings.ridge * max(system.diagonal().mean(), 1e-3)
     indicators = one_hot(y[labeled], y.max() + 1)
     coefficients = np.zeros((len(K), indicators.shape[1]), np.float32)
     coefficients[labeled] = la.cho_solve(la.cho_factor(system.T, overwrite_a=True), doubly_centered(indicators))

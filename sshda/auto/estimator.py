@@ -1,34 +1,27 @@
 """The method to use by default."""
 
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval
 
-from sshda.auto import graph
 from sshda.auto.confidence import expected_error
-from sshda.auto.embedding import Embedded, fit_embedding
 from sshda.auto.mixture import Mixture, Round
+from sshda.auto.preparation import prepare
 from sshda.auto.readout import fit_readout
 from sshda.auto.resemblance import estimate_trust, prior_covariance, resemblance, source_resemblance
+from sshda.auto.settings import DEFAULTS
 from sshda.base import COUNT, POSITIVE, HDAClassifier
 from sshda.domain import Domain, Floats, Matrix
 from sshda.numerics.calibration import matching_temperature
-from sshda.numerics.sampling import sample_rows
-from sshda.pairwise import nearest_neighbors
+from sshda.numerics.sampling import draw_seed, sample_rows
 from sshda.runtime import memory
 from sshda.runtime.memory import parse_size, require_memory
 from sshda.runtime.progress import progress
 from sshda.runtime.threads import blas_threads, thread_count
 from sshda.validation import check_class_prior
-
-MOST_LANDMARKS = 2048
-LEAST_RANK, MOST_RANK = 48, 192
-BLOCK_VALUES = 2**22  # features that are scaled at a time
 
 
 class AutoHDA(HDAClassifier):
@@ -75,10 +68,6 @@ class AutoHDA(HDAClassifier):
         Rounds in all: twice `max_iter` if a source was trusted.
     history_ : dict of lists, with an entry for each round
         "changed": rows whose likeliest class changed; "confidence": the mean of each row's largest membership.
-    embedding_ : Embedding
-        From features to coordinates. Its `scaling` shows how the features were treated.
-    readout_ : Readout
-        From coordinates to class scores.
 
     See `sshda.base.HDAClassifier` for the attributes that all methods have.
 
@@ -108,6 +97,7 @@ class AutoHDA(HDAClassifier):
     _fits_without_source = True
     _fits_several_sources = True
     _needs_every_class_in_source = False
+    _settings = DEFAULTS
 
     def __init__(
         self,
@@ -129,43 +119,35 @@ class AutoHDA(HDAClassifier):
         self.verbose = verbose
 
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
-        C, threads = len(self.classes_), thread_count(self.n_jobs)
+        C, threads, settings = len(self.classes_), thread_count(self.n_jobs), self._settings
         class_prior = None if self.class_prior is None else check_class_prior(self.class_prior, self.classes_)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         size = max(self.max_rows, 10 * C)
-        rank = int(np.clip(target.labeled.sum() // 2, LEAST_RANK, MOST_RANK))
+        rank = int(np.clip(target.labeled.sum() // 2, settings.least_rank, settings.most_rank))
         self._require_memory(target, sources, size, rank)
 
-        rows = sample_rows(target.y, size, rng)
-        landmarks = rows[sample_rows(target.y[rows], max(MOST_LANDMARKS, C), rng)]
-        self.embedding_, embedded = fit_embedding(_subset(target, landmarks), rank, rng, threads)
-        if len(landmarks) < len(rows):
-            parts = [self.embedding_(block, threads) for block in _blocks(target.X, rows)]
-            embedded = Embedded(*map(np.concatenate, zip(*parts, strict=True)))
-        neighbors, _ = nearest_neighbors(embedded.Z, graph.NEIGHBORS, n_jobs=threads)
-        mixture = Mixture(embedded, graph.random_walk(neighbors), target.y[rows], class_prior)
+        prepared = prepare(target, size, rank, settings, rng, threads)
+        told = [source_resemblance(each.take(sample_rows(each.y, size, rng)), C) for each in sources]
+        mixture = Mixture(prepared.embedded, prepared.walk, target.y[prepared.rows], class_prior, settings)
+        last = self._solve(mixture, told)
 
+        self.predictor_, scores = fit_readout(prepared, mixture, last)
+        accuracy = 1 - expected_error(scores, mixture, last)
+        self.temperature_ = matching_temperature(scores[:: 1 + len(scores) // settings.most_landmarks], accuracy)
+        self.class_prior_ = last.memberships.mean(axis=0, dtype=np.float64)
+        return scores if len(prepared.rows) == len(target.y) else self._scores(target.X)
+
+    def _solve(self, mixture: Mixture, told: list[Floats]) -> Round:
+        """Anneal alone, weigh what each source has `told` against the result, and anneal again if any is trusted."""
         self.history_: dict[str, list[float]] = {"changed": [], "confidence": []}
         last = self._anneal(mixture, None)
-        self.source_trust_: Floats = np.zeros(len(sources))
-        if sources:
-            told = [source_resemblance(_subset(each, sample_rows(each.y, size, rng)), C) for each in sources]
-            self.source_trust_ = estimate_trust(resemblance(mixture.means(last.memberships)), told)
+        self.source_trust_: Floats = np.zeros(len(told))
+        if told:
+            self.source_trust_ = estimate_trust(resemblance(mixture.means(last.memberships)), told, self._settings)
             if self.source_trust_.any():
                 last = self._anneal(mixture, prior_covariance(told, self.source_trust_))
         self.n_iter_ = len(self.history_["changed"])
-
-        self.readout_ = fit_readout(embedded.Z, mixture, last)
-        scores = self.readout_.given(embedded, np.c_[np.arange(len(rows)), neighbors][:, : graph.NEIGHBORS])
-        accuracy = 1 - expected_error(scores, mixture, last)
-        self.temperature_ = matching_temperature(scores[:: 1 + len(scores) // MOST_LANDMARKS], accuracy)
-        self.class_prior_ = last.memberships.mean(axis=0, dtype=np.float64)
-        return scores if len(rows) == len(target.y) else self._scores(target.X)
-
-    def _scores(self, X: Matrix) -> Floats:
-        threads = thread_count(self.n_jobs)
-        blocks = _blocks(X, np.arange(X.shape[0]))
-        return np.concatenate([self.readout_(self.embedding_(block, threads), threads) for block in blocks])
+        return last
 
     def _temperature(self, scores: Floats, target: Domain) -> float:
         return self.temperature_
@@ -184,28 +166,14 @@ class AutoHDA(HDAClassifier):
     def _require_memory(self, target: Domain, sources: list[Domain], size: int, rank: int) -> None:
         n, C = len(target.y), len(self.classes_)
         rows = min(n, size)
-        landmarks = min(rows, MOST_LANDMARKS)
+        landmarks = min(rows, self._settings.most_landmarks)
         scaled = [(landmarks, target.X), *((min(len(each.y), size), each.X) for each in sources)]
         features = max(5 * count * _row_bytes(X) + 64 * X.shape[1] for count, X in scaled)
-        learning = features + 18 * landmarks**2 + rows * (24 * rank + 48 * C + 80 * graph.NEIGHBORS)
+        learning = features + 18 * landmarks**2 + rows * (24 * rank + 48 * C + 80 * self._settings.neighbors)
         needed = learning + n * (28 * C + 32)
         budget = None if self.max_memory is None else min(parse_size(self.max_memory), memory.available_memory())
         advice = "Lower max_rows; or fit on some of the rows, and predict the rest in batches."
         require_memory(needed, f"AutoHDA on {n:,} rows", advice, budget)
-
-
-def _subset(domain: Domain, rows: Any) -> Domain:
-    return Domain(_take(domain.X, rows), domain.y[rows])
-
-
-def _take(X: Matrix, rows: Any) -> Matrix:
-    return X if len(rows) == X.shape[0] else X[rows]
-
-
-def _blocks(X: Matrix, rows: Any) -> Iterator[Matrix]:
-    step = int(np.clip(BLOCK_VALUES * X.dtype.itemsize // _row_bytes(X), 256, 2**14))
-    for start in range(0, len(rows), step):
-        yield _take(X, rows[start : start + step])
 
 
 def _row_bytes(X: Matrix) -> int:

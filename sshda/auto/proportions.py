@@ -3,23 +3,21 @@
 import numpy as np
 from scipy.special import softmax
 
+from sshda.auto.settings import DEFAULTS, Settings
 from sshda.domain import Floats
 
-DRIFT = 0.15  # the relative error that misplaced rows give to a class's estimated size
-EVEN_EXPONENT = -0.5
-UNEVEN_EXPONENT = 0.7  # below 1, since the neighbours' votes favour large classes already
 MATCHING_STEPS = 20
 
 
-def estimated_offsets(sizes: Floats) -> Floats:
+def estimated_offsets(sizes: Floats, settings: Settings = DEFAULTS) -> Floats:
     """Offsets to the class scores, from the classes' current `sizes`.
 
     Differences in size that sampling and drift explain are pushed back, since self-training would let them grow.
     The further they exceed that, the more they count as a prior.
     """
     relative = sizes / sizes.mean()
-    real = relative.var() / (relative.var() + DRIFT**2 + 1 / sizes.mean())
-    return (EVEN_EXPONENT + real * (UNEVEN_EXPONENT - EVEN_EXPONENT)) * np.log(relative)
+    real = relative.var() / (relative.var() + settings.drift**2 + 1 / sizes.mean())
+    return (settings.even_exponent + real * (settings.uneven_exponent - settings.even_exponent)) * np.log(relative)
 
 
 def matching_offsets(scores: Floats, prior: Floats) -> Floats:

@@ -1,37 +1,28 @@
 """One scoring function for fitted and new rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import NDArray
 
-from sshda.auto import graph
-from sshda.auto.embedding import Embedded
+from sshda.auto.embedding import BLOCK_ROWS
 from sshda.auto.mixture import Mixture, Round
+from sshda.auto.preparation import Prepared
 from sshda.domain import Floats
-from sshda.pairwise import nearest_neighbors
+from sshda.predictors.composition import Chain, Form, InBlocks, Part, Sum
+from sshda.predictors.layers import Affine
+from sshda.predictors.neighbors import NeighborVotes
+from sshda.predictors.scaling import UnitRows, Weighted
 
 
-@dataclass(eq=False)
-class Readout:
-    """Class scores: z @ slopes + supervision × supervised + the average of `votes` over the nearest `anchors`."""
+def fit_readout(prepared: Prepared, mixture: Mixture, last: Round) -> tuple[Form, Floats]:
+    """The predictor, and its scores of the prepared rows.
 
-    anchors: Floats
-    slopes: Floats
-    supervision: float
-    votes: Floats
+    The mixture saw those rows smoothed. A new row brings its own share of that, and its neighbours bring the rest.
+    """
+    (Z, supervised), settings, rank = prepared.embedded, mixture.settings, prepared.embedding.rank
+    own = Affine(settings.own_share * last.slopes)
+    remainder = mixture.Z @ last.slopes - own(Z) + last.votes + last.offsets
+    votes = NeighborVotes(Z, remainder, settings.neighbors, settings.rank_decay)
+    ridge = Weighted(np.full(supervised.shape[1], last.supervision, np.float32))
 
-    def __call__(self, rows: Embedded, threads: int) -> Floats:
-        neighbors, _ = nearest_neighbors(self.anchors, graph.NEIGHBORS, queries=rows.Z, n_jobs=threads)
-        return self.given(rows, neighbors)
-
-    def given(self, rows: Embedded, neighbors: NDArray[np.integer]) -> Floats:
-        """The scores of rows whose nearest anchors are known."""
-        own = rows.Z @ self.slopes + self.supervision * rows.supervised
-        return own + graph.averaging(neighbors, len(self.anchors)) @ self.votes
-
-
-def fit_readout(Z: Floats, mixture: Mixture, last: Round) -> Readout:
-    """The mixture saw `Z` smoothed. A new row brings its own share of that, and its neighbours bring the rest."""
-    slopes = graph.OWN_SHARE * last.slopes
-    return Readout(Z, slopes, last.supervision, mixture.Z @ last.slopes - Z @ slopes + last.votes + last.offsets)
+    branches: list[Form] = [Chain([Part(0, rank), UnitRows(), Sum([own, votes])]), Chain([Part(rank, None), ridge])]
+    predictor = InBlocks(Chain([*prepared.embedding.steps, Sum(branches)]), BLOCK_ROWS)
+    return predictor, own(Z) + ridge(supervised) + votes.given(np.c_[np.arange(len(Z)), prepared.neighbors])

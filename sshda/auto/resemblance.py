@@ -5,12 +5,10 @@ import scipy.sparse as sp
 from scipy.optimize import nnls
 
 from sshda.auto.scaling import fit_scaling
+from sshda.auto.settings import DEFAULTS, Settings
 from sshda.domain import Domain, Floats, Matrix, dense
 
 FEWEST_CLASSES = 4  # with three, there are so few resemblances that they would often agree by chance
-TRUST_PER_CORRELATION = 2.0
-MOST_TRUST = 0.7
-MEAN_NOISE = 1.5  # the variance of the first estimate of a class mean, in units of the variance between classes
 
 
 def resemblance(means: Matrix) -> Floats:
@@ -31,7 +29,7 @@ def source_resemblance(source: Domain, n_classes: int) -> Floats:
     return cosines
 
 
-def estimate_trust(target: Floats, sources: list[Floats]) -> Floats:
+def estimate_trust(target: Floats, sources: list[Floats], settings: Settings = DEFAULTS) -> Floats:
     """Each source's weight in the prior, from how well its resemblances predict the `target`'s.
 
     The coefficients of a non-negative regression on standardised resemblances are the correlation for one source, and
@@ -41,8 +39,8 @@ def estimate_trust(target: Floats, sources: list[Floats]) -> Floats:
     predictors = np.column_stack([_standardized(each[pairs]) for each in sources])
     shared = np.array([np.isfinite(each.diagonal()).sum() for each in sources])
     predictors[:, shared < FEWEST_CLASSES] = 0
-    trust = TRUST_PER_CORRELATION * nnls(predictors, _standardized(target[pairs]))[0]
-    return trust * MOST_TRUST / max(trust.sum(), MOST_TRUST)
+    trust = settings.trust_per_correlation * nnls(predictors, _standardized(target[pairs]))[0]
+    return trust * settings.most_trust / max(trust.sum(), settings.most_trust)
 
 
 def prior_covariance(sources: list[Floats], trust: Floats) -> Floats:
@@ -52,13 +50,13 @@ def prior_covariance(sources: list[Floats], trust: Floats) -> Floats:
     return doubly_centered(identity + np.tensordot(trust, departures, 1))
 
 
-def pooling(covariance: Floats, remaining: float) -> Floats:
+def pooling(covariance: Floats, remaining: float, settings: Settings = DEFAULTS) -> Floats:
     """The matrix that turns noisy class means into their posterior means, scaled to keep their spread.
 
     The noise falls with the share of the rounds `remaining`, so that the target's own rows have the last word.
     """
     C = len(covariance)
-    noise = MEAN_NOISE * max(remaining, 1e-3)
+    noise = settings.mean_noise * max(remaining, 1e-3)
     gain = np.linalg.solve(covariance + noise * np.eye(C), covariance)
     return (gain * (C - 1) / gain.trace() + 1 / C).astype(np.float32)
 

@@ -1,7 +1,5 @@
 """Putting raw features on a scale at which Euclidean distance means something."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
@@ -9,6 +7,8 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from sshda.domain import Floats, Matrix
 from sshda.numerics.directions import unit_rows
+from sshda.predictors.composition import Chain
+from sshda.predictors.scaling import Cast, SignedRoots, UnitRows, Weighted
 
 MIXED_UNITS = 0.9  # the standard deviation of the columns' log spreads, above which they cannot share a unit
 WIDEST_SPREAD = 10.0  # in medians: a column beyond it is in a unit of its own
@@ -18,26 +18,12 @@ COMMON_OFFSET = 0.9  # the mean cosine between rows, above which their length is
 FARTHEST = 1e16  # in spreads: beyond any fitted row, and its square is finite in float32
 
 
-@dataclass(eq=False)
-class Scaling:
-    """Signed square roots if `root`, then a weight on each column, then rows of length 1 if `directions`.
-
-    Every step keeps zeros, so sparse rows stay sparse.
-    """
-
-    root: bool
-    weights: Floats
-    directions: bool
-
-    def __call__(self, X: Matrix) -> Matrix:
-        with np.errstate(over="ignore"):
-            X = _weighted(_roots(X) if self.root else X, self.weights)
-        values = X.data if sp.issparse(X) else X
-        values.clip(-FARTHEST, FARTHEST, out=values)
-        return unit_rows(X).astype(np.float32, copy=False) if self.directions else X
+def scaling_form(root: bool, weights: Floats, directions: bool) -> Chain:
+    """Signed square roots if `root`, then a weight on each column, then rows of length 1 if `directions`."""
+    return Chain([*[SignedRoots()] * root, Weighted(weights, FARTHEST), *[UnitRows(), Cast("float32")] * directions])
 
 
-def fit_scaling(X: Matrix) -> tuple[Scaling, Matrix]:
+def fit_scaling(X: Matrix) -> tuple[Chain, Matrix]:
     """The scaling that suits `X`, and `X` under it.
 
     Columns in mixed units are standardised. Columns that share a unit keep their relative sizes. If they are never
@@ -47,19 +33,19 @@ def fit_scaling(X: Matrix) -> tuple[Scaling, Matrix]:
     """
     spreads = _spreads(X)
     if spreads.any() and np.log(spreads[spreads > 0]).std() > MIXED_UNITS:
-        scaling = Scaling(False, _capping(spreads, spreads[spreads > 0].min()), False)
+        scaling = scaling_form(False, _capping(spreads, spreads[spreads > 0].min()), False)
         return scaling, scaling(X)
 
     if root := bool(X.min() >= 0 and _skewness(X[:: 1 + X.shape[0] // 256]) > LONG_TAIL):
-        X = _roots(X)
+        X = SignedRoots()(X)
         spreads = _spreads(X)
     weights = _capping(spreads, WIDEST_SPREAD * float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0)
-    X = _weighted(X, weights)
+    X = Weighted(weights)(X)
     if np.count_nonzero(spreads) >= FEWEST_COLUMNS_FOR_DIRECTIONS:
         directions = unit_rows(X).astype(np.float32, copy=False)
         if row_norms(directions.mean(axis=0).reshape(1, -1), squared=True)[0] < COMMON_OFFSET:
-            return Scaling(root, weights, True), directions
-    return Scaling(root, weights, False), X
+            return scaling_form(root, weights, True), directions
+    return scaling_form(root, weights, False), X
 
 
 def _spreads(X: Matrix) -> Floats:
@@ -93,17 +79,3 @@ def _skewness(X: Matrix) -> float:
 def _capping(spreads: Floats, cap: float) -> Floats:
     """Weights under which a spread of `cap` or more becomes 1, and a constant column vanishes."""
     return (spreads > 0) / np.maximum(spreads, cap)
-
-
-def _roots(X: Matrix) -> Matrix:
-    if sp.issparse(X):
-        return sp.csr_array((_roots(X.data), X.indices, X.indptr), shape=X.shape)
-    roots = np.abs(X)
-    return np.copysign(np.sqrt(roots, out=roots), X, out=roots)
-
-
-def _weighted(X: Matrix, weights: Floats) -> Matrix:
-    if sp.issparse(X):
-        data = (X.data * weights[X.indices]).astype(X.dtype, copy=False)
-        return sp.csr_array((data, X.indices.copy(), X.indptr.copy()), shape=X.shape)
-    return np.multiply(X, weights, out=np.empty(X.shape, X.dtype))

@@ -9,11 +9,12 @@ from sklearn.utils._param_validation import Interval
 
 from sshda.base import COUNT, POSITIVE
 from sshda.baselines.parts.landmarks import Landmarks
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.projection import ProjectionClassifier
 from sshda.baselines.parts.span import RowSpan, ridge
-from sshda.baselines.parts.svm import Votes, fit_duals
+from sshda.baselines.parts.svm import duels, fit_duals
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes, one_hot
+from sshda.predictors.composition import Form
 from sshda.runtime.progress import progress
 
 
@@ -90,7 +91,7 @@ class CDLS(ProjectionClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         (source,) = sources
         Zs, span = RowSpan.of(source.X, "source.X").rows, RowSpan.of(target.X, "X")
         _, axes = span.principal_axes(self.n_components)
@@ -110,14 +111,14 @@ class CDLS(ProjectionClassifier):
         self.n_iter_ = self.max_iter
         return span.lift(axes), votes
 
-    def _classify(self, rows: Floats, y: Codes, weights: Floats) -> Votes:
+    def _classify(self, rows: Floats, y: Codes, weights: Floats) -> Form:
         kept, masses = weights > 0, np.bincount(y, weights)
         nu = min(self.nu, 0.99 * 2 * masses.min() / (masses.min() + masses.max()))
         try:
             duals, offsets = fit_duals(NuSVC(nu=nu), rows[kept], y[kept], weights[kept])
         except ValueError:  # two classes overlap so far that the ν-SVM, which divides by its margin, has none
             duals, offsets = fit_duals(SVC(), rows[kept], y[kept], weights[kept])
-        return Votes(rows[kept].T @ duals, offsets)
+        return duels(rows[kept].T @ duals, offsets)
 
 
 def map_source(

@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sshda.base import COUNT, POSITIVE
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
-from sshda.baselines.parts.prototypes import Prototypes
+from sshda.baselines.parts.projection import ProjectionClassifier
 from sshda.baselines.parts.span import RowSpan, ridge
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import UNLABELED, Codes, one_hot
 from sshda.numerics.calibration import softmax
 from sshda.numerics.sampling import places_in_class
+from sshda.predictors.composition import Form
+from sshda.predictors.decisions import Prototypes
 from sshda.runtime.progress import progress
 
 
@@ -80,7 +81,7 @@ class CDSPP(ProjectionClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         (source,) = sources
         Zs, span = RowSpan.of(source.X, "source.X").rows, RowSpan.of(target.X, "X")
         Ys, unlabeled, y = one_hot(source.y, len(self.classes_)), ~target.labeled, target.y.copy()

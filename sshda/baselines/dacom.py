@@ -7,11 +7,12 @@ from scipy.linalg import block_diag
 
 from sshda.base import COUNT, NON_NEGATIVE
 from sshda.baselines.parts.graphs import neighbor_laplacian
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
-from sshda.baselines.parts.prototypes import Prototypes
+from sshda.baselines.parts.projection import ProjectionClassifier
 from sshda.baselines.parts.span import RowSpan, leading_eigenvectors
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes, one_hot
+from sshda.predictors.composition import Form
+from sshda.predictors.decisions import Prototypes
 from sshda.runtime.progress import progress
 
 _DAMPINGS = [0.0, *(1e-3 * 2.0 ** np.arange(20))]
@@ -98,7 +99,7 @@ class DACoM(ProjectionClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         (source,) = sources
         spans = RowSpan.of(source.X, "source.X"), RowSpan.of(target.X, "X")
         (Zs, _), (Zt, axes) = (self._standardize(span) for span in spans)

@@ -8,11 +8,12 @@ from scipy.linalg import block_diag, cholesky, qr, solve_triangular
 
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE
 from sshda.baselines.parts.graphs import neighbor_laplacian
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
-from sshda.baselines.parts.prototypes import Prototypes
+from sshda.baselines.parts.projection import ProjectionClassifier
 from sshda.baselines.parts.span import RowSpan, factorising, leading_eigenvectors
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import UNLABELED, Codes, one_hot
+from sshda.predictors.composition import Form
+from sshda.predictors.decisions import Prototypes
 
 
 class DAMA(ProjectionClassifier):
@@ -73,7 +74,7 @@ class DAMA(ProjectionClassifier):
         self.n_neighbors = n_neighbors
         self.n_jobs = n_jobs
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         (source,) = sources
         spans = RowSpan.of(source.X, "source.X"), RowSpan.of(target.X, "X")
         y = np.r_[source.y, target.y[target.labeled]]

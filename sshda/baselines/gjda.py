@@ -6,12 +6,13 @@ import numpy as np
 from sklearn.svm import SVC
 
 from sshda.base import COUNT, POSITIVE
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.projection import ProjectionClassifier
 from sshda.baselines.parts.span import RowSpan, leading_eigenvectors
-from sshda.baselines.parts.svm import Votes, fit_duals
+from sshda.baselines.parts.svm import duels, fit_duals
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import Codes, one_hot
 from sshda.numerics.directions import unit_rows
+from sshda.predictors.composition import Form
 from sshda.runtime.progress import progress
 
 
@@ -85,7 +86,7 @@ class GJDA(ProjectionClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         (source,) = sources
         spans = RowSpan.of(source.X, "source.X"), RowSpan.of(target.X, "X")
         (scatters_s, axes_s), (scatters_t, axes_t) = (span.principal_axes() for span in spans)
@@ -107,7 +108,7 @@ class GJDA(ProjectionClassifier):
             embedded = Zt @ Pt
             known = unit_rows(np.r_[Zs @ (axes_s @ Ps), embedded[target.labeled]])
             duals, offsets = fit_duals(SVC(C=self.C), known, y_known)
-            votes = Votes(known.T @ duals, offsets, scales_rows=True)
+            votes = duels(known.T @ duals, offsets, scales_rows=True)
             y, before = np.where(target.labeled, target.y, votes(embedded).argmax(axis=1)), y
             self.history_["changed"].append(int((y != before).sum()))
             if not self.history_["changed"][-1]:

@@ -1,23 +1,12 @@
 """1NN: the class of the nearest labelled target row."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
-from sshda.domain import Domain, Floats, Matrix
-from sshda.labels import Codes
-
-
-@dataclass(frozen=True)
-class BestOfClass:
-    """The largest value in each class's run of columns."""
-
-    starts: Codes
-
-    def __call__(self, cosines: Floats) -> Floats:
-        return np.maximum.reduceat(cosines, self.starts, axis=1)
+from sshda.baselines.parts.projection import ProjectionClassifier
+from sshda.domain import Domain, Matrix
+from sshda.predictors.composition import Form
+from sshda.predictors.decisions import BestOfClass
 
 
 class NN1(ProjectionClassifier):
@@ -50,7 +39,7 @@ class NN1(ProjectionClassifier):
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         order = np.argsort(target.y, kind="stable")
         columns = target.X[order].T
         starts = np.searchsorted(target.y[order], np.arange(len(self.classes_)))

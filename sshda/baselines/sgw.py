@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier, require_floats
+from sshda.baselines.parts.projection import ProjectionClassifier, require_floats
 from sshda.baselines.parts.span import RowSpan
 from sshda.baselines.parts.svm import linear_svm
 from sshda.domain import Domain, Floats, Matrix
 from sshda.labels import one_hot
+from sshda.predictors.composition import Form
 from sshda.runtime.progress import progress
 
 _FLOOR = -50.0  # exponents are clamped here, clear of the slow subnormal numbers of float32
@@ -98,7 +99,7 @@ class SGW(ProjectionClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         (source,) = sources
         n_s, n_t, dtype = len(source.y), len(target.y), target.X.dtype
         require_floats(5.0 * n_s * n_t, f"SGW's plan from {n_s:,} to {n_t:,} rows")

@@ -3,9 +3,10 @@
 from typing import Any, ClassVar
 
 from sshda.base import POSITIVE
-from sshda.baselines.parts.projection import Classifier, ProjectionClassifier
+from sshda.baselines.parts.projection import ProjectionClassifier
 from sshda.baselines.parts.svm import linear_svm
 from sshda.domain import Domain, Matrix
+from sshda.predictors.composition import Form
 
 
 class SVMt(ProjectionClassifier):
@@ -43,5 +44,5 @@ class SVMt(ProjectionClassifier):
         self.C = C
         self.n_jobs = n_jobs
 
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         return linear_svm(target.X, target.y, self.C)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import PurePath
 from typing import Any
@@ -13,17 +14,30 @@ from sklearn.utils.validation import check_is_fitted
 
 from sshda.base import HDAClassifier
 from sshda.io.dataset import FilePath
+from sshda.io.migration import from_version_1, version_1_record
 from sshda.io.npz import read_member
 from sshda.io.plain import decode, encode
-from sshda.io.soundness import check_model, check_record
+from sshda.io.records import UnknownRecord, make_record
+from sshda.io.soundness import check_model
 from sshda.methods import METHODS, make_method
+from sshda.predictors.composition import Form
 from sshda.runtime.memory import require_memory
 from sshda.runtime.output import atomic_write
-from sshda.tables.encoder import TableEncoder
 
 FORMAT = "sshda model"
-VERSION = 1
+VERSION = 2
 _DESCRIPTION = "model.json"
+_SCHEMA = ("n_features_in_", "feature_names_in_", "encoder_", "column_notes_")
+_OUTPUT = ("classes_", "temperature_")
+_SECTIONS = ("schema", "predictor", "results")
+
+
+@dataclass(frozen=True)
+class FileLayout:
+    """What the command line needs in order to read another file as it read the target."""
+
+    id_column: str | None = None
+    first_index: int | None = None  # of an svmlight file's features
 
 
 class _Unsupported(ValueError):
@@ -52,6 +66,11 @@ def save(model: HDAClassifier, path: FilePath) -> None:
     ...     load(f"{folder}/model.sshda").predict(X).tolist()
     ['a', 'a', 'b', 'b']
     """
+    write_model(model, path, FileLayout())
+
+
+def write_model(model: HDAClassifier, path: FilePath, layout: FileLayout) -> None:
+    """`save`, with the layout of the file that the model was fitted on."""
     method = type(model).__name__
     if method.lower() not in METHODS or type(make_method(method)) is not type(model):
         raise TypeError(f"save takes one of sshda's own estimators, not {method}. For a pipeline, save its last step.")
@@ -67,12 +86,14 @@ def save(model: HDAClassifier, path: FilePath) -> None:
                 raise TypeError(f"The {name} of this {method} cannot be saved without running code: {error}.") from None
         return encoded
 
+    fitted = {name: value for name, value in vars(model).items() if _is_fitted_name(model, name)}
     description = {
         "format": FORMAT,
         "version": VERSION,
         "method": method,
         "parameters": plain(_parameters(model)),
-        "fitted": plain({name: value for name, value in vars(model).items() if _is_fitted_name(model, name)}),
+        "file": plain(asdict(layout)),
+        **{part: plain({k: v for k, v in fitted.items() if _section(k, v) == part}) for part in _SECTIONS},
     }
     with atomic_write(path, binary=True) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(_DESCRIPTION), json.dumps(description))
@@ -93,6 +114,11 @@ def load(path: FilePath) -> Any:
     ValueError
         If the file is not a saved model, is damaged or inconsistent, or comes from a newer format.
     """
+    return read_model(path)[0]
+
+
+def read_model(path: FilePath) -> tuple[Any, FileLayout]:
+    """`load`, with the layout of the file that the model was fitted on."""
     with open(path, "rb") as file:
         is_zip = file.read(4) == b"PK\x03\x04"
         try:
@@ -102,13 +128,15 @@ def load(path: FilePath) -> Any:
                 return _restore(archive, os.fstat(file.fileno()).st_size)
         except _Unsupported as error:
             raise ValueError(f"{path} {error}.") from None
+        except UnknownRecord as error:
+            raise ValueError(f"{path} holds a {error.args[0]!r}, which this sshda lacks. Upgrade sshda.") from None
         except (ImportError, MemoryError):
             raise
         except Exception as error:  # damage can surface as any error of zipfile, json, NumPy or the model itself
             raise ValueError(f"{path} is truncated or damaged: {str(error).rstrip('.')}.") from error
 
 
-def _restore(archive: ZipFile, size: int) -> HDAClassifier:
+def _restore(archive: ZipFile, size: int) -> tuple[HDAClassifier, FileLayout]:
     if _DESCRIPTION not in archive.namelist():
         raise _Unsupported("is not a model that sshda saved")
     # Nothing is compressed, so no file can ask for more memory than its own size.
@@ -128,17 +156,25 @@ def _restore(archive: ZipFile, size: int) -> HDAClassifier:
         raise _Unsupported(f"holds the method {description['method']!r}, which this sshda lacks. Upgrade sshda")
 
     array = cache(lambda position: read_member(archive, str(position)))
-    parameters, fitted = (
-        {name: decode(node, array, check_record) for name, node in description[part].items()}
-        for part in ("parameters", "fitted")
-    )
-    model = make_method(description["method"], **parameters)
+
+    def section(part: str, record: Any = make_record) -> dict[str, Any]:
+        return {name: decode(node, array, record) for name, node in description[part].items()}
+
+    if description["version"] == 1:
+        fitted, details = from_version_1(description["method"], section("fitted", version_1_record))
+    else:
+        fitted = {name: value for part in _SECTIONS for name, value in section(part).items()}
+        details = section("file")
+    model = make_method(description["method"], **section("parameters"))
     if foreign := [name for name in fitted if not _is_fitted_name(model, name)]:
         raise ValueError(f"{foreign[0]!r} is not a fitted attribute")
     vars(model).update(fitted)
-    vars(model).setdefault("encoder_", TableEncoder(model.n_features_in_, fitted.get("feature_names_in_")))
     check_model(model)
-    return model
+    return model, FileLayout(**details)
+
+
+def _section(name: str, value: Any) -> str:
+    return "schema" if name in _SCHEMA else "predictor" if name in _OUTPUT or isinstance(value, Form) else "results"
 
 
 def _parameters(model: HDAClassifier) -> dict[str, Any]:

@@ -6,7 +6,6 @@ Numbers, strings, None and lists stand for themselves. Anything else is an objec
 import dataclasses
 import math
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,22 +13,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sshda.io.matrices import compressed
-
-RECORDS = {
-    "BestOfClass": "sshda.baselines.nn1",
-    "Embedding": "sshda.auto.embedding",
-    "Encoder": "sshda.neural.layers",
-    "InputScaling": "sshda.neural.inputs",
-    "KernelExpansion": "sshda.numerics.expansion",
-    "Prototypes": "sshda.baselines.parts.prototypes",
-    "Readout": "sshda.auto.readout",
-    "Scaling": "sshda.auto.scaling",
-    "TableEncoder": "sshda.tables.encoder",
-    "Categories": "sshda.tables.expansions",
-    "Words": "sshda.tables.expansions",
-    "Votes": "sshda.baselines.parts.svm",
-}
-"""The only dataclasses that a file may name, and the module of each. The names are part of the format."""
+from sshda.io.records import RECORDS
 
 _KINDS = "biufU"
 
@@ -67,11 +51,11 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
     raise TypeError(f"{kind.__module__}.{kind.__name__} is not plain data")
 
 
-def decode(node: Any, array: Callable[[int], NDArray[Any]], check: Callable[[Any], None]) -> Any:
-    """The inverse of `encode`. `array` gives the array at a position, and `check` sees each dataclass."""
+def decode(node: Any, array: Callable[[int], NDArray[Any]], record: Callable[[str, dict[str, Any]], Any]) -> Any:
+    """The inverse of `encode`. `array` gives the array at a position, and `record` makes one from its fields."""
 
     def each(items: Any) -> list[Any]:
-        return [decode(item, array, check) for item in items]
+        return [decode(item, array, record) for item in items]
 
     match node:
         case None | bool() | int() | float() | str():
@@ -93,10 +77,6 @@ def decode(node: Any, array: Callable[[int], NDArray[Any]], check: Callable[[Any
             return tuple(each(items))
         case {"dict": list(pairs)}:
             return {key: value for key, value in map(each, pairs)}  # noqa: C416
-        case {"record": [str(name), dict(fields)]} if name in RECORDS:
-            record = getattr(import_module(RECORDS[name]), name)(
-                **dict(zip(fields, each(fields.values()), strict=True))
-            )
-            check(record)
-            return record
+        case {"record": [str(name), dict(fields)]}:
+            return record(name, dict(zip(fields, each(fields.values()), strict=True)))
     raise ValueError(f"it holds an entry of an unknown kind, {str(node)[:60]}")

@@ -1,6 +1,7 @@
 """Kernel heterogeneous domain alignment."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from numbers import Integral
 from typing import Any, ClassVar
@@ -11,13 +12,16 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from sshda._native import core, fastest_form
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE, HDAClassifier
-from sshda.domain import Domain, Floats, Matrix
+from sshda.domain import Domain, Floats
 from sshda.khda.first_labels import svm_scores
 from sshda.khda.planning import Plan, Workload
 from sshda.khda.rounds import Rounds
 from sshda.khda.system import Settings, System
 from sshda.labels import encode, one_hot
 from sshda.numerics.calibration import estimate_temperature
+from sshda.predictors.composition import Chain
+from sshda.predictors.decisions import BestOfClassifiers
+from sshda.predictors.kernels import KernelExpansion
 from sshda.runtime.progress import progress
 from sshda.runtime.threads import blas_threads, thread_count
 
@@ -200,14 +204,14 @@ class KHDA(HDAClassifier):
             name: self.classes_[np.where(target.labeled, target.y, each.argmax(axis=1))]
             for name, each in scores.items()
         }
-        self.expansion_ = system.expansion(coefficients)
+        self.predictor_ = Chain([system.expansion(coefficients), BestOfClassifiers(settings.n_classes)])
         combined = reduce(np.maximum, scores.values())
         self.temperature_ = estimate_temperature(combined, target, settings.threads, system.neighbors)
         return combined
 
-    def _scores(self, X: Matrix) -> Floats:
-        scores, C = self.expansion_(X, thread_count(self.n_jobs)), len(self.classes_)
-        return reduce(np.maximum, (scores[:, start : start + C] for start in range(0, scores.shape[1], C)))
+    @property
+    def expansion_(self) -> KernelExpansion:
+        return self.predictor_.find(KernelExpansion)[0]
 
     def _temperature(self, scores: Floats, target: Domain) -> float:
         return self.temperature_  # estimated while the graph was at hand
@@ -246,7 +250,7 @@ class KHDA(HDAClassifier):
 
     def _planned(self, domain: Domain, settings: Settings, rounds: int, name: str) -> tuple[Domain, Plan]:
         X = fastest_form(domain.X)
-        domain = Domain(X.astype(np.float64, copy=False) if self.sigma < SMALLEST_SIGMA_IN_FLOAT32 else X, domain.y)
+        domain = replace(domain, X=X.astype(np.float64, copy=False) if self.sigma < SMALLEST_SIGMA_IN_FLOAT32 else X)
         workload = Workload(
             domain, settings.n_classes, settings.n_neighbors, rounds, self.n_landmarks, settings.threads
         )

@@ -7,6 +7,7 @@ from scipy.linalg import blas
 from sshda._native import core, typed
 from sshda.domain import Domain, Floats, Matrix, dense
 from sshda.labels import Codes
+from sshda.numerics.blocks import block_rows, row_blocks
 
 MOST_ROWS_FOR_GRAM = 2000
 
@@ -36,7 +37,6 @@ def _linear_svm(X: Matrix, y: Codes, n_classes: int, threads: int) -> tuple[Floa
 
 
 def _rms_length(X: Matrix) -> float:
-    step = max(1, 2**20 // X.shape[1])
-    parts = [X.data] if sp.issparse(X) else (X[start : start + step].ravel("K") for start in range(0, len(X), step))
+    parts = [X.data] if sp.issparse(X) else (block.ravel("K") for block in row_blocks(X, block_rows(X, 2**20)))
     norm = blas.snrm2 if X.dtype == np.float32 else blas.dnrm2  # which neither overflows nor underflows
     return float(np.hypot.reduce([norm(part) for part in parts]) / np.sqrt(X.shape[0]))

@@ -6,9 +6,9 @@ from scipy.linalg import lapack
 
 from sshda.domain import Domain, Floats, Matrix, dense
 from sshda.numerics.cells import move_to_means
-from sshda.numerics.expansion import KernelExpansion
 from sshda.numerics.sampling import sample_rows
 from sshda.pairwise import gaussian_kernel, median_bandwidth
+from sshda.predictors.kernels import KernelExpansion
 
 MEDIAN_SAMPLE = 2000
 SAMPLE_PER_LANDMARK = 16

@@ -16,7 +16,7 @@ from sshda.runtime import memory
 from sshda.runtime.memory import parse_size, require_memory, size_text
 
 AFFORDABLE_WORK = 4e12  # about half a minute on two cores
-MOST_LANDMARKS, FEWEST_LANDMARKS = 960, 240
+MOST_RANK, LEAST_RANK = 960, 240
 RANK_STEP = 48  # the columns that a matrix product takes at a time
 MOST_FEATURE_ENTRIES = 480_000_000
 
@@ -84,12 +84,12 @@ class Workload:
         if solver == "cholesky":
             ranks = 0, 0
         elif solver == "cg":
-            ranks = RANK_STEP, min(RANK_STEP * max(self._n // 500, 1), MOST_LANDMARKS)
+            ranks = RANK_STEP, min(RANK_STEP * max(self._n // 500, 1), MOST_RANK)
         elif self.n_landmarks:
             ranks = self.n_landmarks, self.n_landmarks
         else:
-            least = max(FEWEST_LANDMARKS, 4 * self.n_classes)
-            ranks = least, max(least, min(MOST_LANDMARKS, max(MOST_LANDMARKS // 2, MOST_FEATURE_ENTRIES // self._n)))
+            least = max(LEAST_RANK, 4 * self.n_classes)
+            ranks = least, max(least, min(MOST_RANK, max(MOST_RANK // 2, MOST_FEATURE_ENTRIES // self._n)))
         return min(self._n, ranks[0]), min(self._n, ranks[1])
 
     def _least_memory(self, solver: str, rank: int | None = None) -> float:

@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sshda._native import core, padded, typed
 from sshda.domain import Domain, Floats
 from sshda.khda.landmarks import nystrom_features, whitening
-from sshda.khda.planning import MOST_LANDMARKS, Plan
+from sshda.khda.planning import MOST_RANK, Plan
 from sshda.labels import Codes
-from sshda.numerics.expansion import KernelExpansion
 from sshda.numerics.sampling import sample_rows
 from sshda.numerics.search import approximate_neighbors
 from sshda.pairwise import checked_median
+from sshda.predictors.kernels import KernelExpansion
 
 # A Laplacian of unit Frobenius norm gives the graph term a weight that grows as √n, until it drowns the labels. Its
 # size-free form keeps the weight that it has at this many rows, about the size of the real benchmark tasks.
@@ -108,7 +108,7 @@ class System:
     def _use_conjugate_gradients(self) -> None:
         threads, dtype = self.settings.threads, self.domain.X.dtype
         # Taking over from Cholesky, the system is a hard one, and the factor's memory is free for a high rank.
-        rank = self._rank or min(len(self.domain.y), MOST_LANDMARKS)
+        rank = self._rank or min(len(self.domain.y), MOST_RANK)
         landmarks = sample_rows(self.domain.y, rank, np.random.default_rng(0))
         columns = self._kernel.columns(landmarks, threads)
         features = self.native.product(columns, padded(whitening(columns[landmarks]), dtype), threads)

@@ -1,6 +1,6 @@
 """Reading a domain a batch at a time, whether it is an array, a sparse matrix or a data set of raw items."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,11 @@ from torch import Tensor, nn
 from torch.utils.data import IterableDataset, default_collate
 
 from sshda.domain import Floats, Matrix
+from sshda.numerics.blocks import slices
 from sshda.numerics.directions import unit_rows
+from sshda.predictors.composition import Form
+from sshda.predictors.layers import Affine, StandardizedAffine, standardized
+from sshda.predictors.scaling import Cast, UnitRows
 
 Indices = NDArray[np.intp]
 _LONGEST = 1e15  # a scaled entry is clipped to this, so that its square is finite in float32
@@ -38,12 +42,14 @@ class InputScaling:
         """The scaled rows, and the row that is still to be subtracted from them, since sparse ones stay sparse."""
         if self.center is None:
             return unit_rows(X).astype(np.float32, copy=False), None
-        if sp.issparse(X):
-            data = (X.data.astype(np.float64) / self.spread).clip(-_LONGEST, _LONGEST).astype(np.float32)
-            return sp.csr_array((data, X.indices, X.indptr), X.shape), (self.center / self.spread).astype(np.float32)
-        rows = X - self.center
-        rows /= self.spread
-        return rows.clip(-_LONGEST, _LONGEST, out=rows).astype(np.float32, order="C"), None
+        return standardized(X, self.center, self.spread, _LONGEST)
+
+    def before(self, layer: Affine) -> list[Form]:
+        """This scaling and then `layer`, as the steps of a predictor."""
+        if self.center is None:
+            return [UnitRows(), Cast("float32"), layer]
+        assert layer.offset is not None
+        return [StandardizedAffine(self.center, self.spread, _LONGEST, layer.weights, layer.offset)]
 
     def of_tensor(self, x: Tensor) -> Tensor:
         if self.center is None:
@@ -59,7 +65,7 @@ class SparseRows(NamedTuple):
 
 
 def as_tensor(X: Matrix, offset: Floats | None, device: torch.device, dtype: torch.dtype) -> Tensor | SparseRows:
-    """What a `InputScaling` returned, ready for `product`."""
+    """What an `InputScaling` returned, ready for `product`."""
     if not sp.issparse(X):
         return torch.from_numpy(X).to(device, dtype)
     parts = (X.indices.astype(np.int64), X.indptr[:-1].astype(np.int64), X.data.astype(np.float32), offset)
@@ -108,10 +114,6 @@ class Items:
         if not all(part.isfinite().all() for part in parts):
             raise ValueError(f"The encoder of {self.name} returned NaN or infinity. Look for those in its items.")
         return torch.cat(parts).numpy()
-
-
-def slices(length: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, length, size))
 
 
 def deal(rows: Indices, batch_size: int, rng: np.random.Generator) -> list[Indices]:

@@ -2,18 +2,19 @@
 
 import os
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import torch
-from sklearn.utils._param_validation import Interval
-from torch import nn
+from sklearn.utils._param_validation import HasMethods, Interval
 
 from sshda.base import COUNT, FRACTION, NON_NEGATIVE
-from sshda.domain import Floats, Matrix
 from sshda.neural.base import NeuralClassifier
-from sshda.neural.inputs import InputScaling
-from sshda.neural.jmea_network import JMEANetwork
-from sshda.neural.training import adam
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from sshda.neural.training import Network
+
+_MODULE = HasMethods(["forward", "parameters"])
 
 
 class JMEA(NeuralClassifier):
@@ -112,8 +113,8 @@ class JMEA(NeuralClassifier):
         "initial_share": [FRACTION],
         "n_neighbors": [Interval(Integral, 0, None, closed="left")],
         "max_iter": [COUNT, None],
-        "source_encoder": [nn.Module, None],
-        "target_encoder": [nn.Module, None],
+        "source_encoder": [_MODULE, None],
+        "target_encoder": [_MODULE, None],
         "backbone_learning_rate": [NON_NEGATIVE],
         "checkpoint": [str, os.PathLike, None],
         "checkpoint_every": [COUNT],
@@ -137,8 +138,8 @@ class JMEA(NeuralClassifier):
         weight_decay: float = 0.001,
         max_iter: int | None = None,
         batch_size: int | None = None,
-        source_encoder: nn.Module | None = None,
-        target_encoder: nn.Module | None = None,
+        source_encoder: "nn.Module | None" = None,
+        target_encoder: "nn.Module | None" = None,
         backbone_learning_rate: float = 2e-5,
         precision: str = "auto",
         device: str = "auto",
@@ -177,20 +178,13 @@ class JMEA(NeuralClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _scaling(self, sample: Matrix) -> InputScaling:
-        return InputScaling.standard(sample)
-
     def _uses_unlabeled(self, has_source: bool) -> bool:
         return self.rho_lambda > 0 or (has_source and self.rho > 0)
 
     def _steps(self, period: int) -> int:
         return self.max_iter or max(80, period)
 
-    def _network(self, source: Matrix | None, target: Matrix) -> JMEANetwork:
-        return JMEANetwork(self, source, target)
+    def _network_type(self) -> "type[Network]":
+        from sshda.neural.jmea_network import JMEANetwork
 
-    def _optimizer(self, network: Any) -> torch.optim.Optimizer:
-        return adam(network, self.learning_rate, self.weight_decay, self.backbone_learning_rate, self.cuda_graph)
-
-    def _head(self, Z: Floats) -> Floats:
-        return Z @ self.head_[0] + self.head_[1]
+        return JMEANetwork

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sshda.domain import Floats, Matrix
+from sshda.domain import Matrix
 from sshda.neural.inputs import InputScaling, as_tensor, product
-from sshda.neural.layers import Dense, Projection
+from sshda.neural.layers import Dense, Projection, array
 from sshda.neural.ops import class_sums, mean_distances
-from sshda.neural.training import Batch, Network
+from sshda.neural.training import Batch, Network, adam
+from sshda.predictors.composition import Form
+from sshda.predictors.layers import Affine
 
 LOGIT_SCALE = 8.0
 NEIGHBOR_VOTE = 0.7
@@ -22,14 +24,21 @@ class JMEANetwork(Network):
     basis: Tensor
 
     def __init__(self, model: Any, source: Matrix | None, target: Matrix) -> None:
-        super().__init__()
-        self.model, self.n_classes = model, len(model.classes_)
+        super().__init__(model, source, target)
         self.target = _projection(target, model._hidden_width(target.shape[1]), model.n_components)
         self.head = Dense(0.01 * torch.randn(model.n_components, 2 * self.n_classes))
         if source is not None:
             self.source = _projection(source, model._hidden_width(source.shape[1]), model.n_components)
         self.register_buffer("basis", torch.linalg.qr(self.target.first.weight.detach()).Q.contiguous())
         self._neighbors: dict[int | None, Tensor] = {}
+
+    @staticmethod
+    def scaling(sample: Matrix) -> InputScaling:
+        return InputScaling.standard(sample)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        model = self.model
+        return adam(self, model.learning_rate, model.weight_decay, model.backbone_learning_rate, model.cuda_graph)
 
     def forward(self, source: Batch | None, target: Batch, elapsed: Tensor) -> dict[str, Tensor]:
         model, n = self.model, len(target.y)
@@ -98,9 +107,8 @@ class JMEANetwork(Network):
             self._neighbors[batch.key] = similarities.scatter_(1, own[:, None], -2).topk(count).indices
         return self._neighbors[batch.key]
 
-    def plain_head(self) -> tuple[Floats, Floats]:
-        weight, bias = self.head.plain()
-        return LOGIT_SCALE * weight[:, : self.n_classes], LOGIT_SCALE * bias[: self.n_classes]
+    def plain_head(self) -> list[Form]:
+        return [Affine(*(array(LOGIT_SCALE * each[..., : self.n_classes]) for each in self.head.parameters()))]
 
     def _joined(self, labeled: Tensor, unlabeled: Tensor, batch: Batch) -> Tensor:
         return torch.cat([self.team.joined(labeled, batch.n_labeled), self.team.joined(unlabeled, batch.n_unlabeled)])

@@ -1,16 +1,15 @@
-"""Dense layers: in torch while they learn, and as plain NumPy arrays afterwards."""
+"""Dense layers: in torch while they learn, and as forms afterwards."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sshda.domain import Floats, Matrix
+from sshda.domain import Floats
 from sshda.neural.inputs import InputScaling, SparseRows, product
+from sshda.predictors.layers import Affine, Encoder, Leaky
+from sshda.predictors.scaling import UnitRows
 
 SLOPE = 0.2
 Initializer = Callable[[int, int], Tensor]
@@ -18,10 +17,6 @@ Initializer = Callable[[int, int], Tensor]
 
 def leaky(x: Tensor) -> Tensor:
     return nn.functional.leaky_relu(x, SLOPE)
-
-
-def leaky_array(x: Floats) -> Floats:
-    return np.maximum(x, SLOPE * x)
 
 
 def array(x: Tensor) -> Floats:
@@ -41,8 +36,8 @@ class Dense(nn.Module):
             return torch.addmm(self.bias, x, self.weight)
         return product(x, self.weight) + self.bias
 
-    def plain(self) -> tuple[Floats, Floats]:
-        return array(self.weight), array(self.bias)
+    def plain(self) -> Affine:
+        return Affine(array(self.weight), array(self.bias))
 
 
 def dense_layers(widths: list[int], draw: Initializer) -> list[Dense]:
@@ -61,23 +56,6 @@ class Projection(nn.Module):
         z = self.second(leaky(self.first(x)))
         return nn.functional.normalize(leaky(z) if self.rectified else z)
 
-    def plain(self, scaling: InputScaling, backbone: nn.Module | None) -> "Encoder":
-        return Encoder(scaling, [self.first.plain(), self.second.plain()], self.rectified, backbone)
-
-
-@dataclass(frozen=True)
-class Encoder:
-    """A fitted `Projection` with its scaling. It is plain data, unless a user's module stands in front of it."""
-
-    scaling: InputScaling
-    layers: list[tuple[Floats, Floats]]
-    rectified: bool
-    backbone: Any = None
-
-    def __call__(self, X: Matrix) -> Floats:
-        (weight, bias), (next_weight, next_bias) = self.layers
-        rows, offset = self.scaling(X)
-        hidden = rows @ weight + (bias if offset is None else bias - offset @ weight)
-        z: Floats = leaky_array(hidden) @ next_weight + next_bias
-        z = leaky_array(z) if self.rectified else z
-        return z / np.maximum(np.linalg.norm(z, axis=1, keepdims=True), 1e-12)
+    def plain(self, scaling: InputScaling, backbone: nn.Module | None) -> Encoder:
+        last = [Leaky(SLOPE), UnitRows()] if self.rectified else [UnitRows()]
+        return Encoder([*scaling.before(self.first.plain()), Leaky(SLOPE), self.second.plain(), *last], backbone)

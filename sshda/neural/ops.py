@@ -6,7 +6,12 @@ tables. Tables add: the table of joined rows is the sum of their tables, within 
 On a CUDA device each op is one kernel forward and one backward, once the kernels have matched the torch version there.
 """
 
+# ruff: noqa: E402
 from typing import Any
+
+from sshda.neural import require_torch
+
+require_torch()
 
 import torch
 import torch.distributed as dist

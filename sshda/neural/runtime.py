@@ -11,6 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from sshda.neural.ops import all_sum
+from sshda.numerics.sampling import draw_seed
 
 _IMPORTING_PROCESS = os.getpid()
 
@@ -60,6 +61,11 @@ def training_state(threads: int, device: torch.device) -> Iterator[None]:
     finally:
         torch.set_num_threads(before)
         torch.set_default_dtype(dtype)
+
+
+def torch_seed(random_state: Any) -> int:
+    """A seed that leaves room below 2³¹ for one more at each step."""
+    return draw_seed(random_state) % 2**30
 
 
 def reseed(seed: int, device: torch.device) -> None:

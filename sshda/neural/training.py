@@ -11,9 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sshda.domain import Domain
+from sshda.domain import Domain, Matrix
 from sshda.neural.inputs import Indices, InputScaling, Items, SparseRows, as_tensor
+from sshda.neural.layers import Projection
 from sshda.neural.runtime import Team, reseed
+from sshda.predictors.composition import Form
 from sshda.runtime.output import atomic_write
 from sshda.runtime.progress import progress
 
@@ -70,6 +72,24 @@ class Network(nn.Module, ABC):
 
     team = Team()
     backbones: nn.ModuleList
+    source: Projection
+    target: Projection
+
+    def __init__(self, model: Any, source: Matrix | None, target: Matrix) -> None:
+        """Untrained, for the estimator `model` and a sample of each domain's features."""
+        super().__init__()
+        self.model, self.n_classes = model, len(model.classes_)
+
+    @staticmethod
+    def scaling(sample: Matrix) -> InputScaling:
+        return InputScaling()
+
+    @abstractmethod
+    def optimizer(self) -> torch.optim.Optimizer: ...
+
+    @abstractmethod
+    def plain_head(self) -> list[Form]:
+        """The steps from the common space to class scores."""
 
     @abstractmethod
     def forward(self, source: Batch | None, target: Batch, elapsed: Tensor) -> dict[str, Tensor]:

@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 
 from sshda.domain import Floats, dense
 from sshda.labels import UNLABELED, Codes, encode, listed, one_hot, read_labels
-from sshda.numerics.expansion import KernelExpansion
 from sshda.pairwise import median_bandwidth
+from sshda.predictors.kernels import KernelExpansion
 from sshda.runtime.memory import require_memory
 from sshda.runtime.threads import thread_count
 from sshda.validation import check_features

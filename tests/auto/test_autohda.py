@@ -7,6 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles
 
 from sshda import AutoHDA, Source, load, save
+from sshda.auto.settings import Settings
+from sshda.predictors.kernels import KernelExpansion
+from sshda.predictors.neighbors import NeighborVotes
 
 from contract import Contract
 from problems import Problem, make_problem
@@ -56,7 +59,11 @@ def test_each_of_several_sources_is_weighed():
 
 
 def test_an_untrusted_source_changes_nothing():
-    problem = make_problem(classes=3, noise=1.5)
+    problem = ring(0, shots=3)
+    assert problem.fit(AutoHDA()).source_trust_[0] > 0.5
+    problem = problem._replace(
+        source=Source(problem.source.X, np.random.default_rng(1).permutation(12)[problem.source.y])
+    )
     model, alone = problem.fit(AutoHDA()), problem.fit(AutoHDA(), source=None)
     assert model.source_trust_.tolist() == [0]
     assert alone.source_trust_.shape == (0,)
@@ -118,11 +125,12 @@ def test_confidence_follows_accuracy(separation, shots):
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_rows_beyond_the_sample_and_the_landmarks(form, monkeypatch):
-    monkeypatch.setattr("sshda.auto.estimator.MOST_LANDMARKS", 100)
-    monkeypatch.setattr("sshda.auto.estimator.BLOCK_VALUES", 1)
+    monkeypatch.setattr(AutoHDA, "_settings", Settings(most_landmarks=100))
+    monkeypatch.setattr("sshda.auto.embedding.BLOCK_ROWS", 64)
     problem = make_problem(classes=5, rows=300, shots=1, source_rows=100)
     model = problem.fit(AutoHDA(max_rows=400), X=form(problem.X))
-    assert (model.embedding_.expansion.rows.shape[0], len(model.readout_.anchors)) == (100, 400)
+    (kernel,), (votes,) = model.predictor_.find(KernelExpansion), model.predictor_.find(NeighborVotes)
+    assert (kernel.rows.shape[0], len(votes.anchors)) == (100, 400)
     assert problem.accuracy(model) > 0.95
     assert_array_equal(model.predict(problem.X)[problem.y == -1], model.transduction_[problem.y == -1])
 

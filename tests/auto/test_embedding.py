@@ -5,7 +5,8 @@ from sklearn.decomposition import KernelPCA
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import KernelCenterer
 
-from sshda.auto.embedding import RIDGE, fit_embedding, leading_eigenpairs, ridge_coefficients
+from sshda.auto.embedding import fit_embedding, leading_eigenpairs, ridge_coefficients
+from sshda.auto.settings import Settings
 from sshda.domain import Domain
 from sshda.labels import one_hot
 from sshda.pairwise import gaussian_kernel
@@ -31,7 +32,7 @@ def test_ridge_is_kernel_ridge_regression_with_an_intercept():
     K, labeled = gaussian_kernel(X), y >= 0
     centerer = KernelCenterer().fit(K[labeled][:, labeled])
     centered = centerer.transform(K[:, labeled])
-    ridge = KernelRidge(alpha=RIDGE * centered[labeled].diagonal().mean(), kernel="precomputed")
+    ridge = KernelRidge(alpha=Settings.ridge * centered[labeled].diagonal().mean(), kernel="precomputed")
     expected = ridge.fit(centered[labeled], one_hot(y[labeled], 3) - 1 / 3).predict(centered)
     scores = K @ ridge_coefficients(K, y)
     assert_allclose(scores - scores[labeled].mean(axis=0), expected, atol=1e-5)

@@ -2,6 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from sshda.auto import graph
+from sshda.auto.settings import Settings
 
 
 def test_walk_against_loops():
@@ -9,7 +10,7 @@ def test_walk_against_loops():
     expected = np.zeros((4, 4))
     for row, chosen in enumerate(neighbors):
         for rank, other in enumerate(chosen, 1):
-            expected[[row, other], [other, row]] += rank**-graph.RANK_DECAY
+            expected[[row, other], [other, row]] += rank**-Settings.rank_decay
     assert_allclose(graph.random_walk(neighbors).toarray(), expected / expected.sum(axis=1, keepdims=True), rtol=1e-6)
 
 

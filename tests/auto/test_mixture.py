@@ -2,20 +2,20 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
-from sshda.auto import mixture as module
 from sshda.auto.embedding import fit_embedding
 from sshda.auto.graph import random_walk
 from sshda.auto.mixture import Mixture
+from sshda.auto.settings import Settings
 from sshda.domain import Domain
 from sshda.pairwise import nearest_neighbors
 
 from problems import make_problem
 
 
-def make_mixture():
+def make_mixture(**settings):
     X, y, *_ = make_problem(noise=1.0)
     _, rows = fit_embedding(Domain(X, y), 6, np.random.default_rng(0), 1)
-    return Mixture(rows, random_walk(nearest_neighbors(rows.Z, 5)[0]), y, None)
+    return Mixture(rows, random_walk(nearest_neighbors(rows.Z, 5)[0]), y, None, Settings(**settings))
 
 
 def test_a_round_states_its_own_scores():
@@ -26,15 +26,13 @@ def test_a_round_states_its_own_scores():
         assert_allclose(each.memberships[mixture.unlabeled], expected[mixture.unlabeled], atol=1e-5)
 
 
-def test_class_means_alone_are_shrunken_discriminant_analysis(monkeypatch):
-    for name, value in {"VOTE_SHARE": 0, "SUPERVISION": 0, "LABEL_WEIGHT": 1, "METRIC_PERIOD": 1}.items():
-        monkeypatch.setattr(module, name, value)
-    mixture = make_mixture()
+def test_class_means_alone_are_shrunken_discriminant_analysis():
+    mixture = make_mixture(vote_share=0, supervision=0, label_weight=1, metric_period=1)
     first, second = mixture.anneal(2)
     means = [np.average(mixture.Z, axis=0, weights=weights) for weights in first.memberships.T]
     gaps = mixture.Z[:, None] - means
     within = np.einsum("ic,icj,ick->jk", first.memberships, gaps, gaps)
-    shrunken = within + module.METRIC_SHRINKAGE * within.diagonal().mean() * np.eye(len(within))
+    shrunken = within + Settings.metric_shrinkage * within.diagonal().mean() * np.eye(len(within))
     expected = np.linalg.solve(shrunken, np.transpose(means))
     assert_allclose(second.slopes / np.linalg.norm(second.slopes), expected / np.linalg.norm(expected), atol=1e-4)
 

@@ -4,8 +4,15 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import cosine_similarity
 
-from sshda.auto import resemblance as module
-from sshda.auto.resemblance import estimate_trust, pooling, prior_covariance, resemblance, source_resemblance
+from sshda.auto.resemblance import (
+    FEWEST_CLASSES,
+    estimate_trust,
+    pooling,
+    prior_covariance,
+    resemblance,
+    source_resemblance,
+)
+from sshda.auto.settings import Settings
 from sshda.domain import Domain
 
 MEANS, OTHERS = np.random.default_rng(0).normal(size=(2, 12, 5))
@@ -19,11 +26,11 @@ def test_resemblance_is_the_cosine_of_centred_means(form):
 def test_one_source_is_trusted_by_its_correlation():
     target, source = resemblance(MEANS), resemblance(MEANS + 1.2 * OTHERS)
     pairs = np.triu_indices(12, 1)
-    expected = module.TRUST_PER_CORRELATION * np.corrcoef(target[pairs], source[pairs])[0, 1]
-    assert 0 < expected < module.MOST_TRUST
+    expected = Settings.trust_per_correlation * np.corrcoef(target[pairs], source[pairs])[0, 1]
+    assert 0 < expected < Settings.most_trust
     assert_allclose(estimate_trust(target, [source]), [expected])
     assert_allclose(estimate_trust(target, [source, source]).sum(), expected)
-    assert_allclose(estimate_trust(target, [target]), [module.MOST_TRUST])
+    assert_allclose(estimate_trust(target, [target]), [Settings.most_trust])
     assert estimate_trust(target, [-target, np.eye(12)]).tolist() == [0, 0]
 
 
@@ -33,7 +40,7 @@ def test_a_source_that_lacks_classes(kept):
     told = source_resemblance(Domain(MEANS[y] + np.tile([[0.1], [-0.1]], (kept, 1)), y), 12)
     assert np.isnan(told.diagonal()).tolist() == [False] * kept + [True] * (12 - kept)
     trust = estimate_trust(resemblance(MEANS), [told])
-    assert (trust[0] > 0) == (kept >= module.FEWEST_CLASSES)
+    assert (trust[0] > 0) == (kept >= FEWEST_CLASSES)
     assert np.linalg.eigvalsh(prior_covariance([told], trust)).min() > -1e-10
 
 

@@ -6,6 +6,7 @@ from sklearn.preprocessing import normalize
 
 from sshda.auto.scaling import fit_scaling
 from sshda.domain import dense
+from sshda.predictors.scaling import SignedRoots, UnitRows
 
 rng = np.random.default_rng(0)
 COUNTS = rng.poisson(rng.uniform(0.01, 2, 80) * rng.uniform(0.5, 2, (200, 1))).astype(float)
@@ -24,7 +25,7 @@ KINDS = {
 def test_each_kind_is_recognised_in_any_form(kind, form):
     X, root, directions = KINDS[kind]
     scaling, scaled = fit_scaling(form(X))
-    assert (scaling.root, scaling.directions) == (root, directions)
+    assert (bool(scaling.find(SignedRoots)), bool(scaling.find(UnitRows))) == (root, directions)
     assert sp.issparse(scaled) == sp.issparse(form(X))
     assert_allclose(dense(scaled), fit_scaling(X)[1], rtol=1e-4)
     assert_allclose(dense(scaling(form(X))), dense(scaled))

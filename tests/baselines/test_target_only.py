@@ -46,7 +46,7 @@ def test_tiles_do_not_change_scores(monkeypatch):
     model = problem.fit(SVMt())
     whole = model.decision_function(problem.X)
     monkeypatch.setattr("sshda.baselines.parts.projection._TILE", 1)
-    assert_allclose(model.decision_function(problem.X), whole)
+    assert_allclose(problem.fit(SVMt()).decision_function(problem.X), whole)
 
 
 def test_rows_that_differ_only_in_length_are_refused():

@@ -1,19 +1,24 @@
 import io
 import json
 import pickle
+import pkgutil
 import zipfile
+from dataclasses import is_dataclass
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-from sshda import KHDA, Source, load, save
+from sshda import KHDA, Source, load, predictors, save
+from sshda.io.models import VERSION, FileLayout, read_model, write_model
 from sshda.io.plain import decode, encode
+from sshda.io.records import RECORDS
 from sshda.methods import METHODS, make_method
 
 from problems import make_problem
@@ -52,8 +57,7 @@ def rewrite(path, change, compression=zipfile.ZIP_STORED):
 
 
 def kernel(description):
-    records = (node["record"] for node in description["fitted"].values() if isinstance(node, dict) and "record" in node)
-    return next(fields for name, fields in records if name == "KernelExpansion")
+    return description["predictor"]["predictor_"]["record"][1]["steps"][0]["record"][1]
 
 
 @pytest.mark.parametrize("X", [PROBLEM.X, SPARSE.astype(np.float32)], ids=["dense", "sparse"])
@@ -69,10 +73,43 @@ def test_predictions_are_identical(tmp_path, method, X):
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
 
 
-def test_files_of_version_1_still_load(method):
-    model, expected = load(SAMPLES / f"{method}.sshda"), json.loads((SAMPLES / f"{method}.json").read_text())
+@pytest.mark.parametrize("method", [*METHODS, "autohda-counts"])
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_files_of_every_version_still_load(tmp_path, version, method):
+    path = SAMPLES.with_name(f"version-{version}") / f"{method}.sshda"
+    save(load(path), tmp_path / "again")
+    model, expected = load(tmp_path / "again"), json.loads(path.with_suffix(".json").read_text())
     assert model.predict(expected["X"]).tolist() == expected["labels"]
     assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], atol=1e-4)
+
+
+@pytest.mark.parametrize("method", [*METHODS, "autohda-counts"])
+def test_a_file_of_version_1_keeps_every_result(method):
+    with np.load(SAMPLES / f"{method}.sshda") as archive:
+        nodes = json.loads(archive["model.json"])["fitted"]
+        old = {name: decode(node, lambda i: archive[str(i)], lambda *_: None) for name, node in nodes.items()}
+    model = load(SAMPLES / f"{method}.sshda")
+    in_predictor = {"embedding_", "readout_", "expansion_", "classifier_", "layer_", "forest_"}
+    for name in old.keys() - in_predictor - {"source_encoder_", "target_encoder_"}:
+        assert_equal(getattr(model, name), old[name], name)
+
+
+def test_the_layout_of_the_fitted_file_is_kept_beside_the_model(tmp_path):
+    layout, old = FileLayout("key", 1), tmp_path / "old"
+    old.write_bytes((SAMPLES / "khda.sshda").read_bytes())
+    details = {"id_column_": "key", "first_index_": 1, "feature_names_in_": {"strings": list("abcde")}}
+    rewrite(old, lambda description, _: description["fitted"].update(details))
+    write_model(load(old), tmp_path / "new", layout)
+    for model, found in map(read_model, (old, tmp_path / "new")):
+        assert (found, model.feature_names_in_.tolist()) == (layout, list("abcde"))
+        assert not hasattr(model, "id_column_")
+
+
+def test_every_form_can_be_saved():
+    for module in pkgutil.iter_modules(predictors.__path__, "sshda.predictors."):
+        for name, kind in vars(import_module(module.name)).items():
+            if is_dataclass(kind) and kind.__module__ == module.name:
+                assert RECORDS.get(name) == module.name
 
 
 @pytest.mark.parametrize("method", NEURAL)
@@ -125,8 +162,14 @@ def test_foreign_files(tmp_path):
 
 
 def test_a_newer_file(path):
-    rewrite(path, lambda description, _: description.update(version=2))
-    with pytest.raises(ValueError, match=r"newer format 2.*Upgrade"):
+    rewrite(path, lambda description, _: description.update(version=VERSION + 1))
+    with pytest.raises(ValueError, match=rf"newer format {VERSION + 1}.*Upgrade"):
+        load(path)
+
+
+def test_a_class_that_is_not_listed_is_never_made(path):
+    rewrite(path, lambda description, _: description["results"].update(extra_={"record": ["Path", {}]}))
+    with pytest.raises(ValueError, match="'Path', which this sshda lacks"):
         load(path)
 
 
@@ -168,15 +211,14 @@ DAMAGE = {
     "missing values": sparse_part(0, lambda data: data * np.nan),
     "pickled values": sparse_part(0, lambda data: data.astype(object)),
     "absurd array": sparse_part(0, huge_header),
-    "absurd width": lambda d, _: d["fitted"].update(n_features_in_=10**15),
-    "other width": lambda d, _: d["fitted"].update(n_features_in_=11),
+    "absurd width": lambda d, _: d["schema"].update(n_features_in_=10**15),
+    "other width": lambda d, _: d["schema"].update(n_features_in_=11),
     "fewer coefficients": lambda d, a: a.update({kernel(d)["coefficients"]["array"]: np.ones((2, 3))}),
     "fewer scores": lambda d, a: a.update({kernel(d)["coefficients"]["array"]: np.ones((30, 2))}),
     "no bandwidth": lambda d, _: kernel(d).update(bandwidth=0.0),
-    "no classes": lambda d, _: d["fitted"].pop("classes_"),
+    "no classes": lambda d, _: d["predictor"].pop("classes_"),
     "bad parameter": lambda d, _: d["parameters"].update(rho=-1),
-    "unknown class": lambda d, _: d["fitted"].update(extra_={"record": ["Path", {}]}),
-    "replaced method": lambda d, _: d["fitted"].update(predict=1),
+    "replaced method": lambda d, _: d["results"].update(predict=1),
 }
 
 

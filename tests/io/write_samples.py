@@ -2,7 +2,8 @@
 
     python tests/io/write_samples.py [METHOD ...]
 
-The files of a released version are never written again: they prove that users' files still load.
+The files of a released version are never written again: they prove that users' files still load. The sample
+"autohda-counts" has enough classes and columns for AutoHDA to trust its source, and to rescale its rows.
 """
 
 import json
@@ -16,26 +17,34 @@ from sshda.io.models import VERSION
 from sshda.methods import METHODS, make_method
 
 SMALL = {"max_iter": 5, "hidden_width": 8, "n_components": 2, "n_trees": 2, "depth": 2}
+TREES = ["ash", "elm", "oak", "fir", "yew", "box"]
 
 
-def main(methods):
+def problem(n_classes, width, counts):
     rng = np.random.default_rng(0)
-    codes, names = np.arange(24) % 3, np.array(["ash", "elm", "oak"], object)
-    X, X_source = (
-        (rng.normal(size=(3, width))[codes] + 0.2 * rng.normal(size=(24, width))).round(2) for width in (5, 4)
-    )
-    y = np.where(np.arange(24) < 9, names[codes], None)
-    queries = X[-3:] + 0.125
+    codes, names = np.arange(8 * n_classes) % n_classes, np.array(TREES[:n_classes], object)
+    means = rng.normal(size=(n_classes, 3))
 
+    def view(columns):
+        rows = means[codes] @ rng.normal(size=(3, columns)) + 0.5 * rng.normal(size=(len(codes), columns))
+        return rng.poisson(np.exp(rows / 3)).astype(np.float32) if counts else rows.round(2)
+
+    y = np.where(np.arange(len(codes)) < 3 * n_classes, names[codes], None)
+    return view(width), y, Source(view(width - 1), names[codes])
+
+
+def main(samples):
     folder = Path(__file__).parent / f"version-{VERSION}"
     folder.mkdir(exist_ok=True)
-    for method in methods:
-        model = make_method(method)
+    for sample in samples:
+        method, _, counts = sample.partition("-")
+        X, y, source = problem(6, 40, True) if counts else problem(3, 5, False)
+        queries, model = X[-6:] + 0.125, make_method(method)
         model.set_params(**{name: value for name, value in SMALL.items() if name in model.get_params()})
-        save(model.fit(X, y, source=Source(X_source, names[codes])), folder / f"{method}.sshda")
+        save(model.fit(X, y, source=source), folder / f"{sample}.sshda")
         expected = {"X": queries, "labels": model.predict(queries), "probabilities": model.predict_proba(queries)}
-        (folder / f"{method}.json").write_text(json.dumps(expected, default=np.ndarray.tolist) + "\n")
+        (folder / f"{sample}.json").write_text(json.dumps(expected, default=np.ndarray.tolist) + "\n")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or METHODS)
+    main(sys.argv[1:] or [*METHODS, "autohda-counts"])

@@ -9,11 +9,13 @@ from neural_tools import untrained
 from numpy.testing import assert_allclose, assert_array_equal
 from torch.testing import assert_close
 
-from sshda.baselines.deep import ssan, tnt
+from sshda.baselines.deep import ssan_network as ssan
+from sshda.baselines.deep import tnt_network as tnt
 from sshda.baselines.deep.ssan import SSAN
 from sshda.baselines.deep.stn import STN
 from sshda.baselines.deep.tnt import TNT
 from sshda.neural.ops import class_sums
+from sshda.predictors.layers import Affine, SoftForest
 
 from contract import Contract
 from problems import make_problem
@@ -162,11 +164,12 @@ def test_tnt_embedding_loss_spans_minus_c_to_minus_one_with_the_mean_held():
 
 def test_tnt_target_stage_leaves_the_forest_and_predicts_as_it_trained():
     problem, model = make_problem(), TNT(n_trees=5, depth=3, source_epochs=2, max_iter=3, device="cpu")
-    forest, (weight, bias) = problem.fit(model).forest_, model.layer_
-    trained = tnt._Forest(5, 3, 3).requires_grad_(False)
+    (layer,), (trees,) = problem.fit(model).predictor_.find(Affine), model.predictor_.find(SoftForest)
+    trained, weight, bias = tnt._Forest(5, 3, 3).requires_grad_(False), layer.weights, layer.offset
+    forest = {name: getattr(trees, name) for name in trained.state_dict()}
     trained.load_state_dict({name: torch.tensor(values) for name, values in forest.items()})
     z = np.tanh(problem.X / np.linalg.norm(problem.X, axis=1, keepdims=True) @ weight + bias)
     assert_allclose(np.exp(model.decision_function(problem.X)), trained.predict(trained(torch.tensor(z).float())), 1e-3)
     problem.fit(model.set_params(ramp=True))
-    assert all(np.array_equal(forest[name], model.forest_[name]) for name in forest)
-    assert not np.array_equal(weight, model.layer_[0])
+    assert all(np.array_equal(forest[name], vars(model.predictor_.find(SoftForest)[0])[name]) for name in forest)
+    assert not np.array_equal(weight, model.predictor_.find(Affine)[0].weights)

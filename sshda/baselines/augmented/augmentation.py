@@ -10,12 +10,12 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from sshda.base import COUNT, NON_NEGATIVE, POSITIVE, HDAClassifier
 from sshda.domain import Floats, Matrix
-from sshda.numerics.directions import unit_rows
-from sshda.numerics.expansion import KernelExpansion
 from sshda.pairwise import gaussian_kernel
+from sshda.predictors.composition import Chain
+from sshda.predictors.kernels import KernelExpansion
+from sshda.predictors.scaling import Shift, UnitRows
 from sshda.runtime.memory import require_memory
 from sshda.runtime.progress import progress
-from sshda.runtime.threads import thread_count
 
 MAX_SOLVES = 100  # in a round, to weigh its kernels
 
@@ -60,7 +60,7 @@ class BlockKernel:
         return beta / length, image / length
 
 
-class Round(NamedTuple):
+class Machine(NamedTuple):
     """One class's machine f(x) = k(x)ᵀ coefficients + offset after a round, and the figures for its history."""
 
     coefficients: Floats
@@ -83,8 +83,13 @@ class AugmentedClassifier(HDAClassifier):
     tol: float
     verbose: bool
 
-    def _scores(self, X: Matrix) -> Floats:
-        return self.expansion_(unit_rows(X), thread_count(self.n_jobs)) + self.intercept_
+    @property
+    def expansion_(self) -> KernelExpansion:
+        return self.predictor_.find(KernelExpansion)[0]
+
+    @property
+    def intercept_(self) -> Floats:
+        return self.predictor_.find(Shift)[0].offset
 
     def _require_kernels(self, n_rows: int, copies: float) -> None:
         advice = "KHDA fits larger inputs, since it can work without a whole kernel."
@@ -92,13 +97,13 @@ class AugmentedClassifier(HDAClassifier):
 
     def _train(
         self,
-        machines: list[Iterator[Round]],
+        machines: list[Iterator[Machine]],
         rows: Matrix,
         kernel: BlockKernel,
         each: Callable[..., Iterable[Any]] = map,
     ) -> None:
         """Advance all classes' machines, a round at a time, until each ends or its objective settles."""
-        last: dict[int, Round] = {}
+        last: dict[int, Machine] = {}
         running = list(range(len(machines)))
         self.history_: dict[str, list[float]] = {}
         for _ in progress(range(self.max_iter), self.verbose, type(self).__name__):
@@ -113,10 +118,10 @@ class AugmentedClassifier(HDAClassifier):
         self.n_iter_ = len(self.history_["objective"])
 
         coefficients = np.column_stack([found.coefficients[len(kernel.source) :] for found in last.values()])
-        self.expansion_ = KernelExpansion(rows, kernel.bandwidth, coefficients)
-        self.intercept_ = np.array([found.offset for found in last.values()])
+        offsets = np.array([found.offset for found in last.values()])
+        self.predictor_ = Chain([UnitRows(), KernelExpansion(rows, kernel.bandwidth, coefficients), Shift(offsets)])
 
-    def _settled(self, before: Round, after: Round) -> bool:
+    def _settled(self, before: Machine, after: Machine) -> bool:
         return has_settled(before.figures["objective"], after.figures["objective"], self.tol)
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 from sklearn.svm import SVC
 from sklearn.utils._param_validation import StrOptions
 
-from sshda.baselines.augmented.augmentation import MAX_SOLVES, AugmentedClassifier, BlockKernel, Round, has_settled
+from sshda.baselines.augmented.augmentation import MAX_SOLVES, AugmentedClassifier, BlockKernel, Machine, has_settled
 from sshda.domain import Domain, Floats
 from sshda.numerics.directions import unit_domain
 
@@ -103,11 +103,11 @@ class HFA(AugmentedClassifier):
         self._train(machines, labeled.X, kernel)
         return self._scores(target.X)
 
-    def _closed_form(self, scaled: Floats, y: Floats) -> Iterator[Round]:
+    def _closed_form(self, scaled: Floats, y: Floats) -> Iterator[Machine]:
         beta, offset, value = self._svm(scaled, y)
-        yield Round((1 + self.lam) * beta, offset, {"objective": value, "lower_bound": value})
+        yield Machine((1 + self.lam) * beta, offset, {"objective": value, "lower_bound": value})
 
-    def _cutting_planes(self, kernel: BlockKernel, K: Floats, y: Floats, first: Floats) -> Iterator[Round]:
+    def _cutting_planes(self, kernel: BlockKernel, K: Floats, y: Floats, first: Floats) -> Iterator[Machine]:
         """H = lam·Σ θₖhₖhₖᵀ, where the rows of `images` are K^½hₖ, which is K times those of `directions`."""
         directions, images = first[None], (kernel @ first)[None]
         while True:
@@ -122,7 +122,7 @@ class HFA(AugmentedClassifier):
             direction, image = kernel.most_violated(beta)
             bound = beta @ y - (1 + self.lam) * (image @ beta) ** 2 / 2
             coefficients = beta + (self.lam * theta * (images @ beta)) @ directions
-            yield Round(coefficients, offset, {"objective": value, "lower_bound": float(bound)})
+            yield Machine(coefficients, offset, {"objective": value, "lower_bound": float(bound)})
             directions, images = np.vstack([directions, direction]), np.vstack([images, image])
 
     def _svm(self, K: Floats, y: Floats) -> tuple[Floats, float, float]:

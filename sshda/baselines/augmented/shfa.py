@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from sshda.base import POSITIVE
-from sshda.baselines.augmented.augmentation import MAX_SOLVES, AugmentedClassifier, BlockKernel, Round, has_settled
+from sshda.baselines.augmented.augmentation import MAX_SOLVES, AugmentedClassifier, BlockKernel, Machine, has_settled
 from sshda.baselines.augmented.labelings import LabelingSearch, labeling
 from sshda.baselines.augmented.simplex import Mixture, minimize
 from sshda.domain import Domain, Floats
@@ -132,7 +132,7 @@ class SHFA(AugmentedClassifier):
         search: Callable[[Floats, Floats, int], Floats],
         known: Floats,
         n_positive: int,
-    ) -> Iterator[Round]:
+    ) -> Iterator[Machine]:
         """One class's rounds. `single` is the target's kernel in single precision, for the passes over all of it."""
         ridges = np.where(np.arange(len(kernel)) < len(known), 1 / self.C, 1 / self.C_unlabeled)
         Y = labeling(known, self._first_scores(kernel.target, known[len(kernel.source) :]), n_positive)[None]
@@ -144,7 +144,7 @@ class SHFA(AugmentedClassifier):
             alpha = a / a.sum()
             pulls = self.lam * w * ((Y * images) @ alpha)
             signed = (w @ Y) * alpha
-            yield Round((signed + pulls @ directions) / rho, signed.sum() / rho, {"objective": -rho / 2})
+            yield Machine((signed + pulls @ directions) / rho, signed.sum() / rho, {"objective": -rho / 2})
 
             y = search(alpha, known, n_positive)
             direction, image = kernel.most_violated(alpha * y)

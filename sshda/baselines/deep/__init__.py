@@ -1,3 +1,1 @@
-"""STN, SSAN and TNT, which need PyTorch."""
-
-import sshda.neural  # noqa: F401  (says how to install torch, if it is missing)
+"""STN, SSAN and TNT, which need PyTorch to fit. Each has its estimator in one file and its network in another."""

@@ -1,15 +1,12 @@
 """STN, the soft transfer network."""
 
-from typing import Any, ClassVar
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from sshda.base import NON_NEGATIVE
-from sshda.baselines.deep.shared_head import SharedHeadClassifier, SharedHeadNetwork
-from sshda.domain import Matrix
-from sshda.neural.ops import class_sums, mean_distances, soft_class_sums
-from sshda.neural.training import Batch, adam
+from sshda.baselines.deep.shared_head import SharedHeadClassifier
+
+if TYPE_CHECKING:
+    from sshda.neural.training import Network
 
 
 class STN(SharedHeadClassifier):
@@ -81,28 +78,10 @@ class STN(SharedHeadClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _network(self, source: Matrix, target: Matrix) -> "_Network":
-        return _Network(self, source.shape[1], target.shape[1], _truncated_normal)
+    def _network_type(self) -> "type[Network]":
+        from sshda.baselines.deep.stn_network import STNNetwork
 
-    def _optimizer(self, network: Any) -> torch.optim.Optimizer:
-        return adam(network, self.learning_rate, self.weight_decay)
+        return STNNetwork
 
     def _uses_unlabeled(self, has_source: bool) -> bool:
         return self.beta > 0
-
-
-def _truncated_normal(rows: int, columns: int) -> Tensor:
-    return torch.nn.init.trunc_normal_(torch.empty(rows, columns), std=0.01, a=-0.02, b=0.02)
-
-
-class _Network(SharedHeadNetwork):
-    def forward(self, source: Any, target: Batch, elapsed: Tensor) -> dict[str, Tensor]:
-        z_source, z = self.source(source.x), self.target(target.x)
-        logits, n, C = self.logits(z), len(target.y), self.n_classes
-        pooled = torch.cat([self.logits(z_source), logits[:n]])
-        soft_labels = torch.cat([torch.eye(C, device=z.device)[target.y], elapsed * logits[n:].softmax(dim=1)])
-        source_table = class_sums(z_source, source.y, C, deterministic=True)
-        return {
-            "risk": torch.nn.functional.cross_entropy(pooled, torch.cat([source.y, target.y])),
-            "alignment": self.model.beta * mean_distances(source_table, soft_class_sums(z, soft_labels)).sum(),
-        }

@@ -1,53 +1,44 @@
 """What the non-neural baselines share: each projects unit rows, and classifies the result."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-
-import numpy as np
 
 from sshda.base import HDAClassifier
-from sshda.domain import Domain, Floats, Matrix, dense
-from sshda.numerics.directions import unit_domain, unit_rows
+from sshda.domain import Domain, Floats, Matrix
+from sshda.numerics.directions import unit_domain
+from sshda.predictors.composition import Chain, Form, InBlocks
+from sshda.predictors.layers import Affine
+from sshda.predictors.scaling import Cast, UnitRows
 from sshda.runtime.memory import require_memory
-
-Classifier = Callable[[Floats], Floats]
-"""Plain data that gives the class scores of projected rows."""
 
 _TILE = 2**19  # numbers in each temporary array of a prediction
 
 
 class ProjectionClassifier(HDAClassifier):
-    """Scores a target row x as `classifier_(x / ‖x‖ @ projection_)`.
+    """Scores a target row x by a classifier of x / ‖x‖ @ `projection_`."""
 
-    Attributes
-    ----------
-    projection_ : ndarray or sparse matrix of shape (n_features, n_components)
-    classifier_ : callable
-    """
+    @property
+    def projection_(self) -> Matrix:
+        """An array or sparse matrix of shape (n_features, n_components)."""
+        return self.predictor_.find(Affine)[0].weights
 
     @abstractmethod
-    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Classifier]:
+    def _learn(self, target: Domain, sources: list[Domain]) -> tuple[Matrix, Form]:
         """The target's projection and the classifier, from domains with unit rows."""
 
     def _fit(self, target: Domain, sources: list[Domain]) -> Floats:
         if self._fits_without_source:  # these read only the labelled target rows
-            self.projection_, self.classifier_ = self._learn(unit_domain(target.labeled_part(), "X"), [])
+            projection, classifier = self._learn(unit_domain(target.labeled_part(), "X"), [])
         else:
             units = unit_domain(target, "X"), [unit_domain(source, "source.X") for source in sources]
-            self.projection_, self.classifier_ = self._learn(*units)
+            projection, classifier = self._learn(*units)
+        steps = [UnitRows(), Affine(projection), Cast("float64"), classifier]
+        self.predictor_ = in_tiles(steps, max(projection.shape[1], target.X.size // len(target.y)))
         return self._scores(target.X)
 
-    def _scores(self, X: Matrix) -> Floats:
-        def score(rows: Matrix) -> Floats:
-            return self.classifier_(dense(unit_rows(rows) @ self.projection_).astype(np.float64))
 
-        return by_tiles(score, X, max(self.projection_.shape[1], X.size // X.shape[0]))
-
-
-def by_tiles(function: Callable[[Matrix], Floats], X: Matrix, width: int) -> Floats:
-    """`function` of all rows, a few at a time, if it needs `width` numbers of working memory for each."""
-    step = max(16, _TILE // width)
-    return np.concatenate([function(X[start : start + step]) for start in range(0, X.shape[0], step)])
+def in_tiles(steps: list[Form], width: int) -> Form:
+    """The steps on a few rows at a time, if they need `width` numbers of working memory for each."""
+    return InBlocks(Chain(steps), max(16, _TILE // width))
 
 
 def require_floats(count: float, what: str) -> None:

@@ -1,44 +1,23 @@
 """LIBSVM's linear one-versus-one machines, kept as plain arrays."""
 
 import warnings
-from dataclasses import dataclass
-from math import isqrt
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.svm import SVC, NuSVC
 
-from sshda.baselines.parts.projection import by_tiles, require_floats
+from sshda.baselines.parts.projection import in_tiles, require_floats
 from sshda.domain import Floats, Matrix, dense
 from sshda.labels import Codes
-from sshda.numerics.directions import unit_rows
+from sshda.predictors.composition import Form
+from sshda.predictors.decisions import Duels
+from sshda.predictors.layers import Affine
+from sshda.predictors.scaling import UnitRows
 
 
-@dataclass(frozen=True)
-class Votes:
-    """One linear machine for each pair of classes i < j, positive where it prefers i.
-
-    A class scores the duels it wins. Its summed margins, squeezed into (−⅓, ⅓), settle ties, so that the order of
-    the classes does not.
-    """
-
-    weights: Matrix  # (n_features, n_pairs)
-    offsets: Floats  # (n_pairs,)
-    scales_rows: bool = False
-
-    def __call__(self, Z: Floats) -> Floats:
-        return by_tiles(self._count, Z, len(self.offsets))
-
-    def _count(self, Z: Floats) -> Floats:
-        margins = (unit_rows(Z) if self.scales_rows else Z) @ self.weights + self.offsets
-        n_classes = isqrt(2 * len(self.offsets)) + 1
-        wins, lead = np.zeros((2, n_classes, len(Z)))
-        duels = np.split(np.ascontiguousarray(margins.T), np.cumsum(np.arange(n_classes - 1, 1, -1)))
-        for first, against_later in enumerate(duels):
-            for total, outcome in ((wins, np.sign(against_later)), (lead, against_later)):
-                total[first] += outcome.sum(axis=0)
-                total[first + 1 :] -= outcome
-        return ((wins + n_classes - 1) / 2 + lead / (3 * (1 + np.abs(lead)))).T
+def duels(weights: Matrix, offsets: Floats, scales_rows: bool = False) -> Form:
+    """The votes of a linear machine for each pair of classes. `weights` has the shape (n_features, n_pairs)."""
+    return in_tiles([*[UnitRows()] * scales_rows, Affine(weights, offsets), Duels()], len(offsets))
 
 
 def fit_duals(machine: SVC | NuSVC, rows: Matrix, y: Codes, weights: Floats | None = None) -> tuple[Matrix, Floats]:
@@ -63,10 +42,10 @@ def fit_duals(machine: SVC | NuSVC, rows: Matrix, y: Codes, weights: Floats | No
     return duals, sign * machine.intercept_
 
 
-def linear_svm(rows: Matrix, y: Codes, cost: float) -> tuple[Matrix, Votes]:
+def linear_svm(rows: Matrix, y: Codes, cost: float) -> tuple[Matrix, Form]:
     """A C-SVM as a projection and its votes: on the pairs' normals, or on the rows where those are fewer."""
     duals, offsets = fit_duals(SVC(C=cost), rows, y)
     if len(offsets) > len(y):
-        return (rows.T.tocsr() if sp.issparse(rows) else rows.T), Votes(duals, offsets)
+        return (rows.T.tocsr() if sp.issparse(rows) else rows.T), duels(duals, offsets)
     normals = (rows.T @ duals).astype(rows.dtype)
-    return (normals.tocsr() if sp.issparse(normals) else normals), Votes(sp.eye_array(len(offsets)).tocsr(), offsets)
+    return (normals.tocsr() if sp.issparse(normals) else normals), duels(sp.eye_array(len(offsets)).tocsr(), offsets)

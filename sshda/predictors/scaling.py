@@ -1,0 +1,68 @@
+"""Forms that change each row by itself, and keep its width. All but `Shift` keep sparse rows sparse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sshda.domain import Floats, Matrix
+from sshda.numerics.directions import unit_rows
+from sshda.predictors.composition import Form, require
+
+
+@dataclass(eq=False)
+class Cast(Form):
+    """To "float32" or "float64"."""
+
+    dtype: str
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Matrix:
+        return X.astype(self.dtype, copy=False)
+
+    def check(self) -> None:
+        require(self.dtype in ("float32", "float64"), "it converts rows to an unknown type")
+
+
+@dataclass(eq=False)
+class UnitRows(Form):
+    """x / ‖x‖, or 0."""
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Matrix:
+        return unit_rows(X)
+
+
+@dataclass(eq=False)
+class SignedRoots(Form):
+    """sign(x) √|x|."""
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Matrix:
+        if sp.issparse(X):
+            return sp.csr_array((self(X.data), X.indices, X.indptr), shape=X.shape)
+        roots = np.abs(X)
+        return np.copysign(np.sqrt(roots, out=roots), X, out=roots)
+
+
+@dataclass(eq=False)
+class Weighted(Form):
+    """Each column times its weight, in the rows' own type, and then held within ±`limit`."""
+
+    weights: Floats
+    limit: float = np.inf
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Matrix:
+        values, weights = (X.data, self.weights[X.indices]) if sp.issparse(X) else (X, self.weights)
+        with np.errstate(over="ignore"):
+            values = np.multiply(values, weights, out=np.empty(values.shape, X.dtype))
+        if self.limit < np.inf:
+            values.clip(-self.limit, self.limit, out=values)
+        return sp.csr_array((values, X.indices.copy(), X.indptr.copy()), shape=X.shape) if sp.issparse(X) else values
+
+
+@dataclass(eq=False)
+class Shift(Form):
+    """x + offset."""
+
+    offset: Floats
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Floats:
+        return X + self.offset
