@@ -10,13 +10,27 @@ if TYPE_CHECKING:
     from sshda.baselines.augmented.shfa import SHFA
     from sshda.io.models import load, save
     from sshda.khda.estimator import KHDA
+    from sshda.labels import mark_unlabeled
     from sshda.neural.jmea import JMEA
     from sshda.source import Source
     from sshda.study.comparison import compare
     from sshda.study.transfer import transfer_report
     from sshda.tables.frame import Frame
 
-__all__ = ["HFA", "JMEA", "KHDA", "SHFA", "AutoHDA", "Frame", "Source", "compare", "load", "save", "transfer_report"]
+__all__ = [
+    "HFA",
+    "JMEA",
+    "KHDA",
+    "SHFA",
+    "AutoHDA",
+    "Frame",
+    "Source",
+    "compare",
+    "load",
+    "mark_unlabeled",
+    "save",
+    "transfer_report",
+]
 
 __getattr__, __dir__ = exports(
     __name__,
@@ -32,6 +46,7 @@ __getattr__, __dir__ = exports(
         "compare": "sshda.study.comparison",
         "datasets": "sshda.datasets",
         "load": "sshda.io.models",
+        "mark_unlabeled": "sshda.labels",
         "model_selection": "sshda.model_selection",
         "pairwise": "sshda.pairwise",
         "save": "sshda.io.models",

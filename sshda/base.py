@@ -23,11 +23,13 @@ from sshda.tables.encoder import TableEncoder
 from sshda.tables.fitting import encode_table
 from sshda.validation import (
     all_classes,
+    check_labels,
     check_new_names,
     check_source,
     check_target,
     require_two_classes,
 )
+from sshda.wrappers import refuse_wrappers
 
 Self = TypeVar("Self", bound="HDAClassifier")
 
@@ -124,6 +126,7 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def decision_function(self, X: Any) -> Floats:
         """Class scores, of shape (n_rows, n_classes); with two classes, the second's lead, of shape (n_rows,)."""
+        refuse_wrappers()  # CalibratedClassifierCV calls nothing else of a model that is already fitted
         scores = self._checked_scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
@@ -199,6 +202,8 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.column_notes_ = {}
         (rows, columns), named = self._encode(X, "X"), named_sources(source)
         target, own = check_target(rows, y, ids, columns, linked=self._uses_links)
+        refuse_wrappers(own, bool(named))
+        check_labels(y, named)
         self.classes_ = own
         if self._uses_links:
             self.classes_ = all_classes(own, named)

@@ -7,6 +7,8 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from sshda.labels import as_values
+
 NO_ID = ""
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")  # how a column of integers with gaps is often written
@@ -14,11 +16,7 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")  # how a column of integers with gaps
 
 def read_ids(ids: Any, name: str = "ids") -> NDArray[np.object_]:
     """Each id as text, so that 7, 7.0, "7" and "7.0" are equal. None, NaN, NA, a mask or a blank becomes `NO_ID`."""
-    if hasattr(ids, "to_pylist") or np.ma.isMaskedArray(ids):
-        ids = ids.tolist() if np.ma.isMaskedArray(ids) else ids.to_pylist()
-    # Left to NumPy, pandas' nullable integers would become floats, and lose digits.
-    is_plain = isinstance(getattr(ids, "dtype", None), np.dtype)
-    values = np.asarray(ids) if is_plain else np.asarray(ids.astype(object) if hasattr(ids, "astype") else ids, object)
+    values = as_values(ids)
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must hold one id for each row, such as a column's values, not shape {values.shape}.")
     values = values.ravel()

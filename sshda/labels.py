@@ -19,18 +19,14 @@ def read_labels(y: Any, name: str = "y") -> tuple[NDArray[Any], NDArray[np.bool_
     """
     if y is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
-    # Left to NumPy, ["cat", -1] would become ["cat", "-1"], and pandas' nullable integers would become floats.
-    if np.ma.isMaskedArray(y):
-        y = y.tolist()  # which gives None where it is masked
-    is_plain = isinstance(getattr(y, "dtype", None), np.dtype)
-    y = np.asarray(y) if is_plain else np.asarray(y.astype(object) if hasattr(y, "astype") else y, dtype=object)
+    y = as_values(y)
     if y.ndim != 1:
         if y.shape[1:] != (1,):
             raise ValueError(f"{name} should be a 1d array with one label for each row, but has shape {y.shape}.")
         y = column_or_1d(y, warn=True)
 
     if y.dtype == object:
-        labeled = np.fromiter(map(_is_label, y), bool, len(y))
+        labeled = np.fromiter(map(is_label, y), bool, len(y))
         labels = _of_one_type(y[labeled], name)
     else:
         labeled = (y != UNLABELED) & (y == y) if y.dtype.kind in "if" else np.ones(len(y), bool)
@@ -48,9 +44,55 @@ def read_labels(y: Any, name: str = "y") -> tuple[NDArray[Any], NDArray[np.bool_
     if labels.dtype.kind in "UO" and (markers := {"-1", "-1.0", "nan", ""}.intersection(labels.tolist())):
         raise ValueError(
             f"{name} holds the string {min(markers)!r}, which would count as a class. Mark unlabelled rows with None, "
-            "in a list or an array of dtype object."
+            f"as sshda.mark_unlabeled({name}, {min(markers)!r}) does."
         )
     return labels, labeled
+
+
+def mark_unlabeled(y: Any, *markers: Any) -> NDArray[Any]:
+    """A copy of the labels `y` in which the rows that hold one of the `markers` are unlabelled.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+    *markers : str or int
+        The labels that mean "no label".
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+        Integers with -1 where a row is unlabelled, or else objects with None there.
+
+    Examples
+    --------
+    >>> mark_unlabeled(["B cell", "Unknown", "T cell"], "Unknown").tolist()
+    ['B cell', None, 'T cell']
+    >>> mark_unlabeled([1, 0, 2], 0).tolist()
+    [1, -1, 2]
+    """
+    if not markers or not all(np.isscalar(marker) for marker in markers):
+        raise TypeError("Give each marker as an argument of its own, as in mark_unlabeled(y, 'Unknown', 'doublet').")
+    kept = [None if not is_label(value) or value in markers else value for value in as_values(y).ravel().tolist()]
+    labels, labeled = read_labels(np.array(kept, object))
+    marked = np.full(len(kept), UNLABELED) if labels.dtype.kind in "if" else np.full(len(kept), None)
+    marked[labeled] = labels
+    return marked
+
+
+def as_values(column: Any) -> NDArray[Any]:
+    """A column of any library as an array of the same values.
+
+    Left to NumPy, ["cat", -1] would become ["cat", "-1"], and integers with gaps would become floats and lose digits.
+    """
+    if np.ma.isMaskedArray(column):
+        column = column.tolist()  # which gives None where it is masked
+    elif isinstance(dtype := getattr(column, "dtype", None), np.dtype):
+        return np.asarray(column, object if dtype.kind == "T" else None)
+    elif hasattr(column, "astype"):  # pandas
+        column = column.astype(object)
+    elif lister := getattr(column, "to_pylist", None) or getattr(column, "to_list", None):  # Arrow and polars
+        column = lister()
+    return np.asarray(column, object)
 
 
 def encode(labels: NDArray[Any], classes: NDArray[Any]) -> Codes:
@@ -71,7 +113,7 @@ def listed(classes: NDArray[Any], most: int = 10) -> str:
     return f"{classes[:most].tolist()}{more}"
 
 
-def _is_label(value: Any) -> bool:
+def is_label(value: Any) -> bool:
     if isinstance(value, str):
         return True
     if value is None or type(value).__name__ == "NAType":  # pandas' NA refuses to be compared

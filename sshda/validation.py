@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sshda.domain import Columns, Domain, Floats, Matrix, dense
 from sshda.ids import read_ids
 from sshda.labels import UNLABELED, encode, listed, read_labels
+from sshda.slips import refuse_slips, tally, warn_of_twins
 from sshda.source import Source
 from sshda.tables.matrices import as_matrix, is_finite
 
@@ -47,6 +48,13 @@ def check_target(
         require_two_classes(classes)
     _check_rows_differ(X, "X")
     return target, classes
+
+
+def check_labels(y: Any, sources: dict[str, Source]) -> None:
+    """Refuse a marker that would count as a class, and a class that the domains spell in two ways."""
+    target, others = tally(y), {f"{name}.y": tally(source.y, f"{name}.y") for name, source in sources.items()}
+    refuse_slips("y", target, others)
+    warn_of_twins({"y": target} | others)
 
 
 def require_two_classes(classes: NDArray[Any]) -> None:

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from sshda.labels import encode, read_labels
@@ -39,3 +40,16 @@ def test_bad_labels(y, message):
 
 def test_encode_matches_equal_numbers_and_marks_the_rest():
     assert encode(np.array([7.0, 3.0, 9.0]), np.array([3, 7])).tolist() == [1, 0, -1]
+
+
+def test_integers_with_nulls_keep_their_type_in_every_library():
+    values = [2**60 + 1, None, 3]
+    for y in (pytest.importorskip("polars").Series(values), pa.array(values), pa.chunked_array([values])):
+        labels, labeled = read_labels(y)
+        assert (labels.dtype, labels.tolist(), labeled.tolist()) == (np.int64, values[::2], [True, False, True])
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="new in NumPy 2")
+def test_numpy_strings_of_any_length():
+    labels, labeled = read_labels(np.array(["a", None, "b"], np.dtypes.StringDType(na_object=None)))
+    assert (labels.tolist(), labeled.tolist()) == (["a", "b"], [True, False, True])

@@ -1,5 +1,8 @@
 import errno
 import os
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -53,3 +56,17 @@ def test_formulas_become_text_and_nothing_else_changes():
         assert spreadsheet_text(formula) == f"'{formula}"
     for plain in ("cat", "", "-2", "+1.5e3", "a=b", "01"):
         assert spreadsheet_text(plain) == plain
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no process can handle it there")
+def test_sigterm_leaves_the_old_file_and_no_other(tmp_path):
+    (tmp_path / "file").write_text("old")
+    code = """
+import signal
+from sshda.runtime.output import atomic_write
+with atomic_write("file") as file:
+    file.write("new")
+    signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -signal.SIGTERM
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"file": "old"}
