@@ -15,7 +15,9 @@ def outside_the_checkout(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def data(request):
-    """The folder of real data sets that SSHDA_DATA names."""
-    if not os.environ.get("SSHDA_DATA"):
+    """The folder of real data sets: the one that SSHDA_DATA names, or else ../shared/data beside the checkout."""
+    if named := os.environ.get("SSHDA_DATA"):
+        return request.config.invocation_params.dir / named
+    if not (beside := request.config.rootpath.parent / "shared" / "data").is_dir():
         pytest.skip("SSHDA_DATA does not name a folder of real data")
-    return request.config.invocation_params.dir / os.environ["SSHDA_DATA"]
+    return beside

@@ -24,6 +24,7 @@ from sshda.model_selection import LabeledKFold
 
 from problems import make_problem
 
+SIZES = {"classes": 4, "rows": 15, "source_rows": 9}  # with fewer classes, AutoHDA could not trust their resemblances
 MINUS_ONE = {"check_classifiers_classes": "it uses -1 as a class, and here -1 means unlabelled"}
 
 
@@ -56,6 +57,7 @@ def arrays_in(value):
 
 class Contract:
     estimator = None
+    ignores_source = False
     expected_failed_checks = None  # scikit-learn's checks that this method cannot pass, each with its reason
 
     @pytest.fixture
@@ -64,7 +66,7 @@ class Contract:
 
     @pytest.fixture
     def problem(self):
-        return make_problem()
+        return make_problem(**SIZES)
 
     @pytest.fixture
     def fitted(self, problem):
@@ -111,6 +113,12 @@ class Contract:
         with pytest.raises(TypeError, match=r"sshda\.Source"):
             problem.fit(model, source=(problem.source.X, problem.source.y))
 
+    def test_the_source_reaches_the_scores(self, model, fitted, problem):
+        """Otherwise the tests below could not see what a method does with it."""
+        alone = problem.fit(model, source=None) if model._fits_without_source else None
+        is_same = alone and np.array_equal(alone.decision_function(problem.X), fitted.decision_function(problem.X))
+        assert bool(is_same) == self.ignores_source
+
     def test_without_a_source(self, model, problem):
         if model._fits_without_source:
             assert problem.accuracy(problem.fit(model, source=None)) >= 0.9
@@ -123,18 +131,18 @@ class Contract:
     @pytest.mark.parametrize(
         ("names", "wrap"),
         [
-            ([3, 7, 42, -1], np.array),
-            ([3.0, 7.0, 42.0, np.nan], np.array),
-            (["a", "b", "c", -1], list),
-            (["a", "b", "c", None], pd.Categorical),
-            (["a", "b", "c", pd.NA], lambda y: pd.Series(y, dtype="string")),
-            ([3, 7, 2**60 + 1, pd.NA], lambda y: pd.Series(y, dtype="Int64")),
+            ([3, 7, 42, 43, -1], np.array),
+            ([3.0, 7.0, 42.0, 43.0, np.nan], np.array),
+            (["a", "b", "c", "d", -1], list),
+            (["a", "b", "c", "d", None], pd.Categorical),
+            (["a", "b", "c", "d", pd.NA], lambda y: pd.Series(y, dtype="string")),
+            ([3, 7, 42, 2**60 + 1, pd.NA], lambda y: pd.Series(y, dtype="Int64")),
         ],
     )
     def test_own_labels_come_back(self, model, fitted, problem, names, wrap):
         source = Source(problem.source.X, wrap([names[code] for code in problem.source.y]))
         problem.fit(model, y=wrap([names[code] for code in problem.y]), source=source)
-        assert model.classes_.tolist() == names[:3]
+        assert model.classes_.tolist() == names[:4]
         assert model.transduction_.tolist() == [names[code] for code in fitted.transduction_]
 
     def test_minus_one_as_a_class_or_a_string_is_explained(self, model, problem):
@@ -221,9 +229,13 @@ class Contract:
         assert_array_equal(model.predict(problem.X), fitted.predict(form(problem.X)))
 
     def test_a_table_with_text_and_gaps(self, model, problem):
-        table = pd.DataFrame(problem.X).add_prefix("x").assign(colour=np.array(["red", "blue", "green"])[problem.truth])
+        table = (
+            pd.DataFrame(problem.X)
+            .add_prefix("x")
+            .assign(colour=np.array(["red", "blue", "green", "grey"])[problem.truth])
+        )
         table.iloc[::11, [0, -1]] = None
-        source = pd.DataFrame(problem.source.X).assign(kind=np.array(list("abc"))[problem.source.y])
+        source = pd.DataFrame(problem.source.X).assign(kind=np.array(list("abcd"))[problem.source.y])
         assert problem.accuracy(problem.fit(model, X=table, source=Source(source, problem.source.y))) >= 0.9
         assert_array_equal(model.predict_proba(table.iloc[:, ::-1]), model.predict_proba(table))
 
@@ -243,7 +255,7 @@ class Contract:
 
     def test_input_is_never_written(self, model, problem):
         problem.fit(model).predict(problem.X)
-        for given, original in zip(arrays_in(problem), arrays_in(make_problem()), strict=True):
+        for given, original in zip(arrays_in(problem), arrays_in(make_problem(**SIZES)), strict=True):
             assert_array_equal(given, original)
 
     def test_a_query_far_from_all_data(self, fitted, problem):
@@ -270,7 +282,9 @@ class Contract:
             assert pipeline.score(problem.X, problem.truth) >= 0.9
 
     def test_grid_search_in_two_processes(self, model):
-        problem = make_problem(source_rows=20)  # as long as the target, and still not to be sliced
+        problem = make_problem(
+            **SIZES | {"source_rows": SIZES["rows"]}
+        )  # as long as the target, and still not to be sliced
         search = GridSearchCV(model, {"n_jobs": [None]}, cv=LabeledKFold(2), scoring="accuracy", n_jobs=2)
         assert search.fit(problem.X, problem.y, source=problem.source).best_score_ >= 0.75
 

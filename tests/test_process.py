@@ -75,17 +75,18 @@ print(problem.accuracy(problem.fit(sshda.KHDA())))
 def test_ctrl_c_stops_a_long_native_call_during_which_python_runs():
     """The call would take hours, and the timer's thread can only interrupt it while the GIL is released."""
     code = """
-import _thread, signal, threading, numpy
+import _thread, signal, threading, time, numpy
 from sshda.pairwise import nearest_neighbors
 X = numpy.random.default_rng(0).random((3_000_000, 2))
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
-threading.Timer(1, _thread.interrupt_main).start()
+sent = []
+threading.Timer(1, lambda: (sent.append(time.process_time()), _thread.interrupt_main())).start()
 try:
-    nearest_neighbors(X, 1)
+    nearest_neighbors(X, 1, n_jobs=2)
 except KeyboardInterrupt:
-    print("true")
+    print(time.process_time() - sent[0])
 """
-    assert run(code)
+    assert run(code) < 2  # CPU seconds of two threads, which a busy machine does not stretch
 
 
 @pytest.mark.skipif(sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="reads Linux's peak memory")

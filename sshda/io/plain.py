@@ -32,6 +32,8 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
     if value is None or kind in (bool, int, float, str):
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:
+        if value.shape == (0,):  # a part of its own would take longer to read than the rest of a small model
+            return {"empty": value.dtype.str}
         position = next((i for i, array in enumerate(arrays) if array is value), len(arrays))
         arrays[position : position + 1] = [value]
         return {"array": position}
@@ -66,6 +68,8 @@ def decode(node: Any, array: Callable[[int], NDArray[Any]], record: Callable[[st
             return float(text)
         case {"scalar": [str(dtype), value]} if np.dtype(dtype).kind in _KINDS:
             return np.dtype(dtype).type(*each([value]))
+        case {"empty": str(dtype)} if np.dtype(dtype).kind in _KINDS:
+            return np.empty(0, dtype)
         case {"array": int(position)} if array(position).dtype.kind in _KINDS:
             return array(position)
         case {"strings": list(items)} if all(isinstance(item, str) for item in items):

@@ -1,7 +1,8 @@
 """Choosing a solver by its estimated work and memory, before any of either is spent.
 
 Work is counted in float32 multiply-adds at the speed of a matrix product. It leaves out the number of threads, so that
-the choice, and with it the result, does not depend on them.
+the choice, and with it the result, does not depend on them. The sizes count the arrays that the core holds at its peak,
+and a test compares them with a real fit's. The costs are rough, since they only have to rank the solvers.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,21 @@ AFFORDABLE_WORK = 4e12  # about half a minute on two cores
 MOST_RANK, LEAST_RANK = 960, 240
 RANK_STEP = 48  # the columns that a matrix product takes at a time
 MOST_FEATURE_ENTRIES = 480_000_000
+
+# Bytes
+ENTRY_BYTES = 24  # a sparse entry, in the core's packed copy
+EDGE_BYTES = 64  # a chosen neighbour, in the lists and then in W, its transpose and B
+PROBE_BYTES = 32  # a row's visit to a cell of the approximate search
+SMALL_SYSTEM_BYTES = 48  # an entry of a rank × rank matrix: six copies in float64
+
+# Multiply-adds that would take as long
+PAIR_WORK = 64  # a distance's exponential, and its part in the median and the neighbours
+SPARSE_PAIR_WORK, SPARSE_MATCH_WORK = 256, 64  # a pair of sparse rows, and each column that both fill
+EDGE_WORK = 25  # an entry of BKB, for each chosen neighbour: two sparse products
+FEATURE_WORK = 200  # an entry of Φ, in the sparse product BΦ
+STEP_ROW_WORK = 1000  # a row's share of one conjugate-gradient step, beside its products with K and Φ
+READ_COLUMNS = 8  # reading K from memory costs as much as this many more right-hand sides
+NYSTROM_MARGIN = 3  # an exact solver is preferred at up to this many times the work
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,7 @@ class Workload:
             fitting = [each for each in ("cholesky", "cg", "nystrom") if self._least_memory(each) <= budget]
             work = {each: self._work(self._plan(each, budget)) for each in fitting}
             if "nystrom" in work:
-                work["nystrom"] = max(3 * work["nystrom"], AFFORDABLE_WORK)
+                work["nystrom"] = max(NYSTROM_MARGIN * work["nystrom"], AFFORDABLE_WORK)
             solver = min(work, key=work.__getitem__) if work else min(("cg", "nystrom"), key=self._least_memory)
         if (needed := self._least_memory(solver)) > budget:
             what = f"solver={solver!r} on the {self._n:,} rows of {name}"
@@ -96,37 +112,40 @@ class Workload:
         """Bytes beyond the input, by default at the least rank."""
         X, n, size = self.domain.X, self._n, self._itemsize
         rank = padded_width(self._ranks(solver)[0] if rank is None else rank)
-        rows = 24 * X.nnz if sp.issparse(X) else n * X.shape[1] * size
-        graph = n * min(self.n_neighbors, n) * 64
-        rounds = n * (
-            padded_width(2 * self.n_classes) * size * (8 if solver == "nystrom" else 20) + 24 * self.n_classes + 64
-        )
-        shared = graph + rounds + rank * (n * size + 48 * rank) + (2 + self.threads) * 4 * self._tile_bytes
-        if solver == "nystrom":
-            return shared + n * PROBES * 32 + rows * min(1, (2 * PROBES * CELL_SIZE + 2 * rank) / n + 0.2)
-        if solver == "cg":
-            return shared + rows + max(rows, n * (rank + 384) * size)
-        strips = min(n, max(n / 4, 2**22 / n)) + (1 + self.threads) * core.TILE
+        rows = ENTRY_BYTES * X.nnz if sp.issparse(X) else n * X.shape[1] * size
+        graph = n * min(self.n_neighbors, n) * EDGE_BYTES
+        solutions = (8 if solver == "nystrom" else 20) * n * self._columns * size  # with a solver's working arrays
+        results = 8 * n * (3 * self.n_classes + 8)  # scores and probabilities, and eight labellings
+        features = rank * (n * size + SMALL_SYSTEM_BYTES * rank)
+        scratch = (2 + self.threads) * 4 * self._tile_bytes
+        shared = graph + solutions + results + features + scratch
+        if solver == "nystrom":  # which copies only the search's sample, the landmarks and some blocks of the rows
+            return shared + n * PROBES * PROBE_BYTES + rows * min(1, (2 * PROBES * CELL_SIZE + 2 * rank) / n + 0.2)
+        if solver == "cg":  # the model's copy of the rows is made after the landmarks' columns of K are freed
+            return shared + rows + max(rows, n * (rank + 2 * core.TILE) * size)
+        strips = min(n, max(n / 4, 2**22 / n)) + (1 + self.threads) * core.TILE  # the rows of BK held at a time
         return shared + 2 * rows + 2 * self._tiles * self._tile_bytes + strips * n * size
 
     def _work(self, plan: Plan) -> float:
-        X, n, columns = self.domain.X, self._n, padded_width(2 * self.n_classes)
-        pair = 64 + (256 + 64 * X.nnz / n * X.nnz / n / X.shape[1] if sp.issparse(X) else X.shape[1])
+        X, n, columns = self.domain.X, self._n, self._columns
+        matches = X.size / n * X.size / n / X.shape[1]
+        pair = PAIR_WORK + (SPARSE_PAIR_WORK + SPARSE_MATCH_WORK * matches if sp.issparse(X) else X.shape[1])
         gram = n * n / 2 * pair
-        low_rank = n * plan.rank * (2 * plan.rank + 200)
-        if plan.solver == "cholesky":
-            work = gram + n**3 / 5 + n * n * (25 * self.n_neighbors + 2 * columns * (self.rounds + 1))
+        low_rank = n * plan.rank * (2 * plan.rank + FEATURE_WORK)
+        if plan.solver == "cholesky":  # whose n³/6 runs a little below a product's speed
+            work = gram + n**3 / 5 + n * n * (EDGE_WORK * self.n_neighbors + 2 * columns * (self.rounds + 1))
         elif plan.solver == "cg":
-            steps = (10 + 2 * self.rounds) * self._itemsize / 4  # float64 is solved more exactly
-            recomputed = 1 - plan.kept_tiles / self._tiles
-            work = gram + low_rank + steps * (n * (n + 2 * plan.rank + 1000) * (columns + 8) + recomputed * gram)
+            steps = (10 + 2 * self.rounds) * self._itemsize / 4  # warm starts need few; float64 is solved more exactly
+            step = n * (n + 2 * plan.rank + STEP_ROW_WORK) * (columns + READ_COLUMNS)
+            work = gram + low_rank + steps * (step + (1 - plan.kept_tiles / self._tiles) * gram)
         else:
-            work = (
-                n * pair * (plan.rank + min(n, 2 * PROBES * CELL_SIZE))
-                + low_rank
-                + self.rounds * n * plan.rank * columns
-            )
+            compared = plan.rank + min(n, 2 * PROBES * CELL_SIZE)  # with each row: landmarks, and candidate neighbours
+            work = n * pair * compared + low_rank + self.rounds * n * plan.rank * columns
         return work * self._itemsize / 4
+
+    @cached_property
+    def _columns(self) -> int:
+        return padded_width(2 * self.n_classes)
 
     @cached_property
     def _n(self) -> int:

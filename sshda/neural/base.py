@@ -114,7 +114,7 @@ class NeuralClassifier(HDAClassifier):
         return self.batch_size or (_ITEM_BATCH if has_modules else _ARRAY_BATCH)
 
     def _scores(self, X: Matrix) -> Floats:
-        return super()._scores(self._features(self.target_encoder_, X))
+        return super()._scores(X if hasattr(X, "dtype") else self._features(self.target_encoder_, X))
 
     def _temperature(self, scores: Floats, target: Domain) -> float:
         return 1.0 if self.target_encoder is not None else super()._temperature(scores, target)

@@ -15,10 +15,12 @@ from problems import make_problem
 
 
 class TestSVMt(Contract):
+    ignores_source = True
     estimator = SVMt()
 
 
 class TestNN1(Contract):
+    ignores_source = True
     estimator = NN1()
 
 

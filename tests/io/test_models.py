@@ -134,7 +134,7 @@ def test_names_of_features_and_classes(tmp_path):
 def test_plain_data_comes_back_with_its_types():
     value = {
         1: (np.float32(0.1), float("-inf"), np.float64("nan")),
-        "a": [None, True, 2**70, np.str_("é"), {"array": 0}],
+        "a": [None, True, 2**70, np.str_("é"), {"array": 0}, np.zeros(0, np.int8)],
     }
     text = json.dumps(encode(value, []), allow_nan=False)
     assert repr(decode(json.loads(text), None, None)) == repr(value)

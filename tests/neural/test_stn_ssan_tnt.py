@@ -24,7 +24,7 @@ SMALL = {"n_components": 8, "hidden_width": 16, "device": "cpu"}
 
 
 class TestSTN(Contract):
-    estimator = STN(max_iter=40, learning_rate=0.02, **SMALL)
+    estimator = STN(max_iter=60, learning_rate=0.02, **SMALL)
 
 
 class TestSSAN(Contract):
