@@ -1,9 +1,9 @@
 """JMEA's accuracy, ablations, speed and memory.
 
-python -m bench.jmea accuracy --data DIR [--seeds 5] [--settings 3-shot skewed]
-python -m bench.jmea held-out --data DIR [--seeds 5]
-python -m bench.jmea ablations --data DIR [--seeds 5]
-python -m bench.jmea speed [--data DIR] [--seeds 1] [--device cuda]
+python -m bench.jmea accuracy [--seeds 5] [--settings 3-shot skewed]
+python -m bench.jmea held-out [--seeds 5]
+python -m bench.jmea ablations [--seeds 5]
+python -m bench.jmea speed [--data public] [--seeds 1] [--device cuda]
 python -m bench.jmea memory
 """
 
@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 from bench.autohda_tasks import prepared, task_groups
+from bench.data import add_data_option, public_data
 from bench.measure import peak_memory
 from bench.plain_jmea import plain_jmea
 from bench.tasks import SHOTS, SIZES, Split, accuracy, real_tasks, synthetic
@@ -101,7 +102,7 @@ def memory() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["accuracy", "held-out", "ablations", "speed", "memory"])
-    parser.add_argument("--data", type=Path)
+    add_data_option(parser, default=None)
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--settings", nargs="+", choices=SHOTS, default=list(SHOTS))
     parser.add_argument("--device", default="cpu")
@@ -110,11 +111,13 @@ if __name__ == "__main__":
         memory()
     elif args.what == "speed":
         speed(args.data, args.seeds or 1, args.device)
-    elif args.data is None:
-        parser.error(f"{args.what} needs --data")
     elif args.what == "held-out":
-        held_out(args.data, args.seeds or 5)
+        held_out(args.data or public_data(), args.seeds or 5)
     elif args.what == "accuracy":
-        accuracy_table(args.data, args.seeds or 5, {setting: (setting, {}) for setting in args.settings})
+        accuracy_table(
+            args.data or public_data(), args.seeds or 5, {setting: (setting, {}) for setting in args.settings}
+        )
     else:
-        accuracy_table(args.data, args.seeds or 5, {name: ("3-shot", each) for name, each in ABLATIONS.items()})
+        accuracy_table(
+            args.data or public_data(), args.seeds or 5, {name: ("3-shot", each) for name, each in ABLATIONS.items()}
+        )

@@ -1,6 +1,6 @@
 """KHDA's accuracy, calibration and ablations on the real tasks, and how its accuracy changes as rows are added.
 
-python -m bench.khda_accuracy --data DIR [accuracy ablations nystrom growth]
+python -m bench.khda_accuracy [accuracy ablations nystrom growth]
 """
 
 import argparse
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from bench.data import add_data_option
 from bench.tasks import SHOTS, Split, accuracy, calibration_error, read_domain, real_tasks
 from sshda import KHDA, Source
 
@@ -29,6 +30,11 @@ def fit(split: Split, **parameters: object) -> KHDA:
     return KHDA(**parameters).fit(split.X, split.y, source=split.source)
 
 
+def hidden_calibration(model: KHDA, split: Split) -> float:
+    hidden = split.y == -1
+    return calibration_error(model.predict_proba(split.X[hidden]), split.truth[hidden])
+
+
 def accuracy_and_calibration(data: Path) -> None:
     print("| setting | accuracy | calibration error | worst task |\n|---|---|---|---|")
     for setting in SHOTS:
@@ -36,7 +42,7 @@ def accuracy_and_calibration(data: Path) -> None:
         for task in real_tasks(data):
             fits = [(fit(split), split) for split in task.splits(setting, 5)]
             scores += [accuracy(model.transduction_, split) for model, split in fits]
-            errors.append(np.mean([calibration_error(model, split) for model, split in fits]))
+            errors.append(np.mean([hidden_calibration(model, split) for model, split in fits]))
         print(f"| {setting} | {np.mean(scores):.1f} | {np.mean(errors):.2f} | {max(errors):.2f} |")
 
 
@@ -89,7 +95,7 @@ def growth(data: Path) -> None:
 if __name__ == "__main__":
     studies = {"accuracy": accuracy_and_calibration, "ablations": ablations, "nystrom": nystrom, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    add_data_option(parser)
     parser.add_argument("studies", nargs="*", help=f"of {', '.join(studies)}; by default all")
     arguments = parser.parse_args()
     for name in arguments.studies or studies:

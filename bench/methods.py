@@ -1,6 +1,6 @@
 """The accuracy and time of every method on the real tasks, and what its source is worth.
 
-    python -m bench.methods --data DIR
+    python -m bench.methods
 
 Every method runs with its defaults on the same splits, once with the real source and once with a control in its
 place: "noise" puts the source's labels on random clusters, and "shuffled" gives its classes the wrong names. The gain
@@ -18,9 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.data import add_data_option
 from bench.tasks import SHOTS, Split, Task, accuracy, real_tasks, synthetic
 from sshda import Source
-from sshda.domain import Domain
 from sshda.methods import METHODS, make_method
 from sshda.runtime.output import atomic_write
 from sshda.runtime.progress import progress
@@ -36,8 +36,7 @@ def with_source(kind: str, split: Split, seed: int) -> Source:
     n_classes = split.truth.max() + 1
     rng = np.random.default_rng(seed)
     control = Noise((seed,)) if kind == "noise" else renamings(np.arange(n_classes), n_classes, 1, rng)[0]
-    (domain,) = control([Domain(split.source.X, split.source.y)], n_classes)
-    return Source(domain.X, domain.y)
+    return control([split.source], n_classes)[0]
 
 
 def measure(method: str, tasks: list[Task], options: argparse.Namespace) -> np.ndarray:
@@ -82,7 +81,7 @@ def gain(leads: np.ndarray) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    add_data_option(parser)
     parser.add_argument("--methods", nargs="+", type=str.lower, choices=METHODS, default=list(METHODS), metavar="NAME")
     parser.add_argument("--tasks", nargs="+", metavar="NAME", help="from tasks.csv; by default, all")
     parser.add_argument("--setting", choices=SHOTS, default="3-shot")

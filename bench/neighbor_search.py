@@ -1,16 +1,16 @@
 """The approximate neighbour graph beside the libraries that could build it: seconds, and recall of the true ten.
 
 pip install faiss-cpu usearch pynndescent
-python -m bench.neighbor_search --data DIR
+python -m bench.neighbor_search
 """
 
 import argparse
 import time
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
+from bench.data import add_data_option
 from bench.khda_accuracy import mnist
 from bench.tasks import synthetic
 from sshda.numerics.search import CELL_SIZE, PROBES, approximate_neighbors
@@ -59,7 +59,7 @@ CANDIDATES = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    add_data_option(parser)
     sets = {"MNIST": mnist(parser.parse_args().data, 50_000, 0).X, "synthetic": synthetic(10, 1, 3, 9997, 8, 128).X}
     for data, X in sets.items():
         sample = np.random.default_rng(0).choice(len(X), 2000, replace=False)

@@ -1,8 +1,8 @@
 """Compare methods with their authors' programs and with published accuracies.
 
     python -m bench.published peers --data DIR          agreement and CPU time, against the authors' own programs
-    python -m bench.published wang-breckon --data DIR   their ten Office-Caltech splits, SURF to DeCAF6
-    python -m bench.published li --data DIR             Li et al.'s Office-31 split
+    python -m bench.published wang-breckon              their ten Office-Caltech splits, SURF to DeCAF6
+    python -m bench.published li                        Li et al.'s Office-31 split
 
 `--methods` takes any method's name. "shfa+counts" is SHFA as its authors ran it: told the true class counts of the
 unlabelled rows. Nothing else here gives `fit` anything of the hidden labels.
@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 
+from bench.data import add_data_option
 from bench.tasks import Split, accuracy, read_domain
 from sshda import Source
 from sshda.methods import METHODS, make_method
@@ -125,13 +126,15 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--data", type=Path, required=True)
+    add_data_option(parser)
     parser.add_argument("--methods", nargs="+", type=str.lower, choices=[*METHODS, COUNTED], metavar="NAME")
     parser.add_argument("--splits", type=int, default=10, choices=range(1, 11), help="of Wang and Breckon's ten")
     parser.add_argument("--repeats", type=int, default=3, help="fits to time for each of the peers' runs")
     parser.add_argument("--n-jobs", type=int)
     options = parser.parse_args()
     study, methods = studies[options.study]
+    if study is peers and not (options.data / "peer_runs").is_dir():
+        parser.error("peers needs --data DIR with the authors' runs in peer_runs, which are not public")
     if study is peers and (unrecorded := set(map(plain, options.methods or [])) - set(map(plain, PEER_TARGETS))):
         parser.error(f"there is no authors' run to compare with for {', '.join(sorted(unrecorded))}")
 

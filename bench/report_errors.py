@@ -1,6 +1,6 @@
 """How often `transfer_report` calls a source helpful, where the truth is known.
 
-    python -m bench.report_errors [--method autohda] [--runs 40] [--trials 20] [--data DIR]
+    python -m bench.report_errors [--method autohda] [--runs 40] [--trials 20] [--data public]
 
 Each run draws new data. Its classes lie on a plane, so that how they resemble each other is worth knowing. A related
 source shares that plane, and an unrelated one has its own. With --data the runs go through the real tasks instead, and
@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binomtest
 
+from bench.data import add_data_option
 from bench.tasks import real_tasks
 from sshda import Source, transfer_report
 
@@ -48,7 +49,7 @@ def main() -> None:
     parser.add_argument("--shots", type=int, default=1)
     parser.add_argument("--labels", type=int, help="labelled target rows per class (default: all)")
     parser.add_argument("--sources", nargs="+", choices=["unrelated", "related"], default=["unrelated", "related"])
-    parser.add_argument("--data", type=Path)
+    add_data_option(parser, default=None)
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
 

@@ -4,13 +4,13 @@ import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
 from sshda import Source
-from sshda.base import HDAClassifier
-from sshda.datasets import Task as Split
+from sshda.datasets import make_task
 
 SOURCE_ROWS, UNLABELED_ROWS = 20, 70  # at most, per class
 SHOTS = {"1-shot": 1, "3-shot": 3, "skewed": 3}
@@ -23,6 +23,15 @@ SIZES = {
     "food101": (101, 30, 3, 30, 768, 2048),
     "cifar8": (8, 500, 3, 500, 2048, 2048),
 }
+
+
+class Split(NamedTuple):
+    """`X`, `y` and `source` are what `fit` takes. `truth` labels every row of `X`, for scoring only."""
+
+    X: np.ndarray
+    y: np.ndarray
+    source: Source
+    truth: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -76,28 +85,9 @@ def read_domain(path: Path, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
 def synthetic(
     classes: int, source_rows: int, shots: int, unlabeled: int, source_width: int, width: int, seed: int = 0
 ) -> Split:
-    """Overlapping classes seen through two random rectified layers, as unit float32 rows. Counts are per class."""
-    rng = np.random.default_rng(seed)
-    factors = 64
-    means = 0.6 * rng.standard_normal((classes, factors), np.float32)
-    decay = np.arange(1, factors + 1, dtype=np.float32) ** -0.25
-
-    def view(per_class: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-        labels = np.arange(per_class * classes) % classes
-        layer = decay[:, None] * rng.standard_normal((factors, columns), np.float32)
-        X = np.empty((len(labels), columns), np.float32)
-        for start in range(0, len(X), 4096):  # in parts, so that making the rows takes no more memory than they do
-            part = labels[start : start + 4096]
-            hidden = means[part] + rng.standard_normal((len(part), factors), np.float32)
-            noise = 2 * rng.standard_normal((len(part), columns), np.float32)
-            X[start : start + 4096] = normalize((hidden @ layer + noise).clip(0))
-        return X, labels
-
-    source = Source(*view(source_rows, source_width))
-    X, truth = view(shots + unlabeled, width)
-    y = truth.copy()
-    y[shots * classes :] = -1
-    return Split(X, y, source, truth)
+    """`make_task`, with counts per class."""
+    sizes = classes * (shots + unlabeled), classes * source_rows, width, classes
+    return Split(*make_task(*sizes, source_features=source_width, shots=shots, random_state=seed))
 
 
 def accuracy(labels: np.ndarray, split: Split) -> float:
@@ -105,9 +95,8 @@ def accuracy(labels: np.ndarray, split: Split) -> float:
     return 100 * float(np.mean((labels == split.truth)[split.y == -1]))
 
 
-def calibration_error(model: HDAClassifier, split: Split) -> float:
-    """The expected calibration error on the unlabelled rows, in ten equal bins of confidence."""
-    hidden = split.y == -1
-    confidence = model.predict_proba(split.X[hidden]).max(axis=1)
-    excess = confidence - (model.predict(split.X[hidden]) == split.truth[hidden])
-    return float(np.abs(np.bincount((10 * confidence).astype(int).clip(max=9), excess)).sum() / len(excess))
+def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:
+    """The expected calibration error, in equal bins of confidence. `truth` holds positions among the classes."""
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+    in_bin = np.minimum(confidence * bins, bins - 1).astype(int)
+    return float(np.abs(np.bincount(in_bin, confidence - right)).sum() / len(truth))

@@ -6,7 +6,7 @@ from bench.scaling import run_apart
 
 
 def measured(method, rows, **parameters):
-    point, labels = run_apart(method, {"target rows": rows}, **parameters)
+    point, labels = run_apart(method, {"target_rows": rows}, **parameters)
     figures = f"{point.seconds:.2f} s | {point.mib:,.0f} MiB | {point.accuracy:.1f}"
     print(f"\n| {rows:,} | {method} {parameters or ''} | {figures} |", end="")
     return point, labels

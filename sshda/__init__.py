@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from sshda.labels import mark_unlabeled
     from sshda.neural.jmea import JMEA
     from sshda.source import Source
-    from sshda.study.comparison import compare
+    from sshda.study.protocol import compare
+    from sshda.study.scaling.sweeping import scaling_study
     from sshda.study.transfer import transfer_report
     from sshda.tables.frame import Frame
+    from sshda.version import __version__ as __version__
 
 __all__ = [
     "HFA",
@@ -29,6 +31,7 @@ __all__ = [
     "load",
     "mark_unlabeled",
     "save",
+    "scaling_study",
     "transfer_report",
 ]
 
@@ -42,14 +45,16 @@ __getattr__, __dir__ = exports(
         "KHDA": "sshda.khda.estimator",
         "SHFA": "sshda.baselines.augmented.shfa",
         "Source": "sshda.source",
+        "__version__": "sshda.version",
         "baselines": "sshda.baselines",
-        "compare": "sshda.study.comparison",
+        "compare": "sshda.study.protocol",
         "datasets": "sshda.datasets",
         "load": "sshda.io.models",
         "mark_unlabeled": "sshda.labels",
         "model_selection": "sshda.model_selection",
         "pairwise": "sshda.pairwise",
         "save": "sshda.io.models",
+        "scaling_study": "sshda.study.scaling.sweeping",
         "study": "sshda.study",
         "transfer_report": "sshda.study.transfer",
     },

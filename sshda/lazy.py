@@ -18,3 +18,11 @@ def exports(package: str, modules: Mapping[str, str]) -> tuple[Callable[[str], A
         return value
 
     return get, lambda: sorted({*vars(sys.modules[package]), *sys.modules[package].__all__})
+
+
+def optional_import(module: str, extra: str) -> Any:
+    """A module that only an extra of sshda installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ImportError(f"This needs {module.partition('.')[0]}, which the extra sshda[{extra}] installs.") from error

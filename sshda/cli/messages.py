@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-_WORDS = {("paired", "False"): "no", ("paired", "True"): "rows"}
+_WORDS = {("paired", "False"): "no", ("paired", "True"): "rows", ("scale", "False"): "no"}
 """The values that the command line writes otherwise than Python does."""
 
 

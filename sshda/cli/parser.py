@@ -31,9 +31,9 @@ class _Parser(ArgumentParser):
 
 class _Version(Action):
     def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import distributions
+        from sshda.version import __version__
 
-        print("sshda", next((each.version for each in distributions(name="sshda")), "(not installed)"))
+        print("sshda", __version__)
         parser.exit()
 
 

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from sshda.lazy import exports
 
 if TYPE_CHECKING:
+    from sshda.datasets.task import Task
     from sshda.study.ablation import ablations
     from sshda.study.comparison import Comparison
+    from sshda.study.curves import Point
     from sshda.study.discrepancies import (
         class_alignment,
         combined_risk,
@@ -18,18 +20,15 @@ if TYPE_CHECKING:
     )
     from sshda.study.intervals import Estimate
     from sshda.study.measurements import measure
-    from sshda.study.plots import (
-        AccuracyDisplay,
-        CommonSpaceDisplay,
-        ConvergenceDisplay,
-        SensitivityDisplay,
-        TransferDisplay,
-    )
+    from sshda.study.plots.models import CommonSpaceDisplay, ConvergenceDisplay
+    from sshda.study.plots.scaling import ScalingDisplay
+    from sshda.study.plots.scores import AccuracyDisplay, SensitivityDisplay, TransferDisplay
+    from sshda.study.report import TransferReport
+    from sshda.study.scaling.result import ScalingStudy
     from sshda.study.spaces import common_space
-    from sshda.study.splits import Task
     from sshda.study.tables import Table
-    from sshda.study.transfer import TransferReport
     from sshda.study.variants import TargetOnly
+    from sshda.study.verdict import LinkWorth
 
 __all__ = [
     "AccuracyDisplay",
@@ -37,6 +36,10 @@ __all__ = [
     "Comparison",
     "ConvergenceDisplay",
     "Estimate",
+    "LinkWorth",
+    "Point",
+    "ScalingDisplay",
+    "ScalingStudy",
     "SensitivityDisplay",
     "Table",
     "TargetOnly",
@@ -62,14 +65,20 @@ _MODULES = {
     "transfer_error_rate",
     "intervals": "Estimate",
     "measurements": "measure",
-    "plots": "AccuracyDisplay CommonSpaceDisplay ConvergenceDisplay SensitivityDisplay TransferDisplay",
+    "plots.models": "CommonSpaceDisplay ConvergenceDisplay",
+    "plots.scaling": "ScalingDisplay",
+    "plots.scores": "AccuracyDisplay SensitivityDisplay TransferDisplay",
+    "report": "TransferReport",
+    "curves": "Point",
+    "scaling.result": "ScalingStudy",
     "spaces": "common_space",
-    "splits": "Task",
     "tables": "Table",
-    "transfer": "TransferReport",
     "variants": "TargetOnly",
+    "verdict": "LinkWorth",
 }
 
 __getattr__, __dir__ = exports(
-    __name__, {name: f"{__name__}.{module}" for module, names in _MODULES.items() for name in names.split()}
+    __name__,
+    {name: f"{__name__}.{module}" for module, names in _MODULES.items() for name in names.split()}
+    | {"Task": "sshda.datasets.task"},
 )

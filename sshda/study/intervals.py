@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from sshda.study.splits import Split
+from sshda.study.pool import Split
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """An accuracy in percent, or a difference of two in points. What cannot be estimated is NaN.
+    """A score, or a difference of two. Accuracies and recalls are in percent. What cannot be estimated is NaN.
 
     Attributes
     ----------
@@ -36,19 +36,25 @@ class Estimate:
     trials: int = 0
 
 
-def estimate(values: Sequence[NDArray[np.float64]], splits: Sequence[Split]) -> Estimate:
-    """The mean over trials of the mean over test rows of `values`, which are 0 or 1, or differences of such.
+def estimate(
+    values: Sequence[NDArray[np.float64]],
+    splits: Sequence[Split],
+    unit: float = 100,
+    miss: float = 1,
+    groups: float = np.inf,
+) -> Estimate:
+    """`unit` times the mean over trials of the mean over test rows of `values`, such as 0 for wrong and 1 for right.
 
     All T trials reuse the same N rows of known class, so the variance has four parts:
 
     - s²/T, with s² the variance of the trials' means, for having drawn only T splits;
-    - Σ rᵢ², with rᵢ the share of the mean's residual that falls on row i, for testing on these rows. One more miss on
+    - Σ rᵢ², with rᵢ the share of the mean's residual that falls on row i, for testing on these rows. One more `miss` on
       one row is added, so that a few rows that all agree do not give an interval of no width;
     - k/N of the part of s² that the choice of test rows does not explain, for drawing k labelled rows from these rows;
     - 3v/M, with v the variance of a row's lasting value, for fitting on the same M rows. No split can show this effect,
       so each row is taken to sway the others as much as it counts itself: doubling its effect adds three variances.
 
-    The degrees of freedom are Satterthwaite's.
+    The degrees of freedom are Satterthwaite's. The rows give fewer if their values were found in `groups`.
     """
     trials = len(values)
     if trials == 0:
@@ -56,7 +62,7 @@ def estimate(values: Sequence[NDArray[np.float64]], splits: Sequence[Split]) -> 
     means = np.array([each.mean() for each in values])
     mean = float(means.mean())
     if trials == 1:
-        return Estimate(100 * mean, trials=1)
+        return Estimate(unit * mean, trials=1)
 
     tested = np.concatenate([split.test for split in splits])
     labeled = np.concatenate([split.labeled for split in splits])
@@ -72,9 +78,11 @@ def estimate(values: Sequence[NDArray[np.float64]], splits: Sequence[Split]) -> 
     of_labels = max(0.0, spread - max(0.0, within / n_test - lasting / n_known))
 
     of_trials = (spread + of_labels * len(labeled) / n_known) / trials
-    of_rows = of_testing / len(tested) ** 2 + 1 / n_tested**2 + 3 * lasting / n_fitted
-    freedom = (of_trials + of_rows) ** 2 / (of_trials**2 / (trials - 1) + of_rows**2 / max(1, n_tested - 1))
-    return _interval(100 * mean, 100 * (of_trials + of_rows) ** 0.5, freedom, 100 * (spread / trials) ** 0.5, trials)
+    of_rows = of_testing / len(tested) ** 2 + (miss / n_tested) ** 2 + 3 * lasting / n_fitted
+    freedom = (of_trials + of_rows) ** 2 / (
+        of_trials**2 / (trials - 1) + of_rows**2 / max(1, min(n_tested, groups) - 1)
+    )
+    return _interval(unit * mean, unit * (of_trials + of_rows) ** 0.5, freedom, unit * (spread / trials) ** 0.5, trials)
 
 
 def allow_for_luck(gain: Estimate, gains: Sequence[float]) -> Estimate:

@@ -1,9 +1,11 @@
 """The contestants of a study: an estimator, its parameters and the source that it is given."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -15,11 +17,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from sshda.base import HDAClassifier
-from sshda.labels import UNLABELED, Codes, encode
+from sshda.domain import Floats
+from sshda.labels import UNLABELED, encode
 from sshda.methods import make_method
-from sshda.source import Source
+from sshda.runtime.options import option
+from sshda.source import take_given
 from sshda.study.controls import Control, NoSource
-from sshda.study.splits import Sample
+from sshda.study.pool import Form, Sample, with_marker
+from sshda.study.scores import Answers
 
 
 @dataclass(frozen=True)
@@ -37,51 +42,132 @@ class Setting(NamedTuple):
     value: Any
 
 
+class Fit(NamedTuple):
+    """What one fit answered, or why it failed. `links` holds the kind, the trust and the words of each one found."""
+
+    answers: Answers | None
+    seconds: float = np.nan
+    links: Sequence[Sequence[Any]] = ()
+    error: str = ""
+
+
+class Share(Enum):
+    """The rows that a method receives."""
+
+    LABELED = "the labelled target rows, and nothing else"
+    TARGET = "every target row, and no source"
+    SOURCE = "every target row and the labelled source rows"
+    LINKS = "every target row and every source row, with any ids"
+
+
 @dataclass(frozen=True)
 class Variant:
+    """`unscaled` asks for the encoder's features in their own units."""
+
     estimator: Any
     control: Control = field(default_factory=Control)
     setting: Setting | None = None
+    unscaled: bool = False
 
-    def label_test_rows(self, sample: Sample) -> tuple[Codes, float]:
-        """Fit a new copy of the estimator; the classes it gives the test rows, and the seconds that took."""
+    @cached_property
+    def share(self) -> Share:
+        core = innermost(self.estimator)[0]
+        if isinstance(core, HDAClassifier):
+            return Share.LINKS if core._uses_links else Share.SOURCE
+        if has_fit_parameter(core, "source"):
+            return Share.LINKS if has_fit_parameter(core, "ids") else Share.SOURCE
+        return Share.TARGET if type(core).__module__.startswith("sklearn.semi_supervised") else Share.LABELED
+
+    @cached_property
+    def form(self) -> Form:
+        """A pipeline prepares its own columns, and so does a method that links them."""
+        parts = self.estimator, *self.estimator.get_params().values()
+        if self.share is Share.LINKS or any(isinstance(part, Pipeline) for part in parts):
+            return "given"
+        return "numbers" if self.unscaled else "scaled"
+
+    def received(self, is_scaled: bool) -> str:
+        """In words, for a task whose columns were or were not standardised."""
+        has_lost_source = isinstance(self.control, NoSource) and self.share is not Share.LABELED
+        columns = {"given": "as given", "scaled": "standardised"}.get(self.form, "unscaled")
+        return (Share.TARGET if has_lost_source else self.share).value + f"; tables {columns}" * is_scaled
+
+    def prepare(self, sample: Sample, n_confident: int = 0) -> Callable[[], Fit]:
+        """The call that fits a new copy of the estimator, and labels the test rows.
+
+        It also records the confidence in the first `n_confident` classes.
+        """
         model, X, codes = deepcopy(self.estimator), sample.target.X, sample.target.y
-        core, keyword = innermost(model)
-        names = _with_marker(sample.classes)
+        core, prefix = innermost(model)
+        names = with_marker(sample.classes)
         rows, y, arguments = X, names[codes], {}
         if model is not core:  # a pipeline's steps may work in place, on rows that are the user's and every fit's
-            rows = X.copy()
-        if takes_source(core):
-            sources = self.control(sample.sources, len(sample.classes))
-            given = [Source(each.X, sample.classes[each.y]) for each in sources]
-            arguments[keyword] = given[0] if len(given) == 1 else given or None
-        elif type(core).__module__.startswith("sklearn.semi_supervised"):
+            rows = deepcopy(X)
+        if self.share is Share.TARGET:
             y, names = codes, np.arange(len(names))
-        else:
+        elif self.share is Share.LABELED:
             labeled = np.flatnonzero(codes != UNLABELED)
-            rows, y = X[labeled], sample.classes[codes[labeled]]
+            rows, y = take_given(X, labeled), sample.classes[codes[labeled]]
+        else:
+            sources = [
+                replace(each, y=(names if UNLABELED in each.y else sample.classes)[each.y])
+                for each in self.control(sample.sources, len(sample.classes))
+            ]
+            arguments[f"{prefix}source"] = sources[0] if len(sources) == 1 else sources or None
+            if self.share is Share.LINKS and (sample.target.ids is not None or not isinstance(core, HDAClassifier)):
+                arguments[f"{prefix}ids"] = sample.target.ids
 
-        start = perf_counter()
-        model.fit(rows, y, **arguments)
-        is_transductive = hasattr(core, "transduction_")
-        predicted = core.transduction_[sample.test] if is_transductive else model.predict(X[sample.test])
-        seconds = perf_counter() - start
-        return encode(np.asarray(predicted), names[:-1]), seconds
+        def fit() -> Fit:
+            start = perf_counter()
+            model.fit(rows, y, **arguments)
+            is_transductive = self.share is not Share.LABELED and hasattr(core, "transduction_")
+            tested = None if is_transductive else take_given(X, sample.test)
+            predicted = np.asarray(core.transduction_)[sample.test] if is_transductive else model.predict(tested)
+            seconds = perf_counter() - start
+            answers = Answers(encode(np.asarray(predicted), names[:-1]))
+            if n_confident:
+                answers = Answers(answers.predicted, *_confidence(model, core, sample, names[:n_confident]))
+            links = [(each.kind, float(each.trust), str(each)) for one in getattr(core, "links_", ()) for each in one]
+            return Fit(answers, seconds, links)
+
+        return fit
+
+
+def _confidence(model: Any, core: Any, sample: Sample, classes: NDArray[Any]) -> tuple[Floats | None, str]:
+    """The probabilities of `classes` on the test rows, or else the decision values, and which of the two they are."""
+    kind = "predict_proba"
+    if hasattr(core, "label_distributions_") and len(core.label_distributions_) == len(sample.target.y):
+        values = core.label_distributions_[sample.test]
+    elif kind := next((name for name in (kind, "decision_function") if hasattr(model, name)), ""):
+        values = np.asarray(getattr(model, kind)(take_given(sample.target.X, sample.test)))
+    else:
+        return None, ""
+    if values.ndim == 1:
+        values = np.column_stack([-values, values]) / 2
+    columns = encode(classes, np.asarray(model.classes_))
+    if kind == "decision_function":
+        return np.where(columns == UNLABELED, values.min() - 1, values[:, columns]), kind
+    values = np.where(columns == UNLABELED, 0, values[:, columns]).astype(np.float64) + np.finfo(np.float64).tiny
+    return values / values.sum(axis=1, keepdims=True), kind
 
 
 def innermost(estimator: Any) -> tuple[Any, str]:
-    """The classifier inside any pipelines and searches, and the keyword by which a source reaches it."""
+    """The classifier inside any pipelines and searches, and the prefix of the keywords that reach its `fit`."""
     if isinstance(estimator, Pipeline):
         step, last = estimator.steps[-1]
-        core, keyword = innermost(last)
-        return core, keyword if get_config()["enable_metadata_routing"] else f"{step}__{keyword}"
-    if hasattr(estimator, "estimator") and takes_source((inner := innermost(estimator.estimator))[0]):
+        core, prefix = innermost(last)
+        return core, prefix if get_config()["enable_metadata_routing"] else f"{step}__{prefix}"
+    if hasattr(estimator, "estimator") and has_fit_parameter((inner := innermost(estimator.estimator))[0], "source"):
         return inner
-    return estimator, "source"
+    return estimator, ""
 
 
-def takes_source(estimator: Any) -> bool:
-    return isinstance(estimator, HDAClassifier) or has_fit_parameter(estimator, "source")
+def parameter_path(estimator: Any, name: str) -> str | None:
+    """The key under which `set_params` reaches the innermost classifier's parameter `name`, if it has one."""
+    core, parameters = innermost(estimator)[0], estimator.get_params()
+    if name not in core.get_params(deep=False):
+        return None
+    return name if core is estimator else next(f"{key}__{name}" for key, part in parameters.items() if part is core)
 
 
 def make_variant(method: Any) -> Variant:
@@ -129,17 +215,12 @@ def swept(variants: dict[str, Variant], sweep: Mapping[str, Any]) -> dict[str, V
             if method.lower() in ("", name.lower()) and parameter in variant.estimator.get_params()
         ]
         if not chosen:
-            raise ValueError(f"sweep names {key!r}, but none of {', '.join(variants)} has such a parameter.")
+            raise ValueError(
+                f"{option('sweep')} names {key!r}, but none of {', '.join(variants)} has such a parameter."
+            )
         for name in chosen:
             for value in (each.item() if isinstance(each, np.generic) else each for each in values):
                 estimator = clone(variants[name].estimator).set_params(**{parameter: value})
                 setting = Setting(name, parameter, value)
                 added[f"{name}, {parameter}={value}"] = Variant(estimator, variants[name].control, setting)
     return added
-
-
-def _with_marker(classes: NDArray[Any]) -> NDArray[Any]:
-    """The classes and then the mark of an unlabelled row, so that the code -1 selects it."""
-    if classes.dtype.kind in "if":
-        return np.append(classes, UNLABELED)
-    return np.array([*classes.tolist(), None], dtype=object)

@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import numpy as np
-
 FILES = "--source source.csv --target target.csv"
 
 
@@ -26,6 +24,6 @@ def test_rows_are_paired_by_id(sshda, tables):
     compare = f"compare {FILES} --methods nn1 --shots 1 --trials 2"
     sshda(f"{compare} --paired ids", "ids in both files")
     target.assign(label=truth)[::-1].to_csv("source.csv", index=False)
-    assert "same id" in sshda(compare).err
-    target.assign(label=np.roll(truth, 1))[::-1].to_csv("source.csv", index=False)
-    assert "same id" not in sshda(compare).err
+    assert "same id" in sshda(compare).out
+    assert "--paired no" in " ".join(sshda(compare).out.split())
+    assert "same id" not in sshda(f"{compare} --paired ids").out

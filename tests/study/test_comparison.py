@@ -147,11 +147,11 @@ def test_a_failed_fit_loses_nothing_else_and_is_shown(problem, spy):
     ("options", "message"),
     [
         ({"shots": 20}, "at most 19"),
-        ({"shots": 0}, "shots must be"),
-        ({"shots": "1,3"}, "shots must be"),
-        ({"shots": []}, "shots is empty"),
-        ({"trials": 2.5}, "trials must be"),
-        ({"random_state": None}, "random_state must be"),
+        ({"shots": 0}, "shots` must be"),
+        ({"shots": "1,3"}, "shots` must be"),
+        ({"shots": []}, "shots` is empty"),
+        ({"trials": 2.5}, "trials` must be"),
+        ({"random_state": None}, "random_state` must be"),
         ({"methods": ["khad"]}, "No method is named"),
         ({"methods": [KHDA]}, "such as KHDA()"),
         ({"methods": ["khda", "KHDA"]}, "more than once"),
@@ -160,7 +160,7 @@ def test_a_failed_fit_loses_nothing_else_and_is_shown(problem, spy):
         ({"sweep": {"rho": 1}}, "list of values"),
         ({"source": (np.eye(2), [0, 1])}, "source must be"),
         ({"y": [0, 1]}, "lengths"),
-        ({"X": {"a": 1}}, "must map each name"),
+        ({"X": {"a": 1}}, "must each be"),
     ],
 )
 def test_bad_input_is_refused_before_any_fit(problem, spy, options, message):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from sshda.study.intervals import Estimate, allow_for_luck, estimate
-from sshda.study.splits import Split
+from sshda.study.pool import Split
 
 
 def draw_splits(rng, rows, labeled, trials):

@@ -1,8 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from sshda import Source, compare
-from sshda.study.splits import Pool, Task
+from sshda.study import Task
+from sshda.study.pool import Pool
+from sshda.study.splits import Splitter
 
 
 def numbered(count, offset=0):
@@ -10,9 +14,12 @@ def numbered(count, offset=0):
     return np.column_stack([np.arange(count) + offset, np.ones(count)])
 
 
-def make_pool(y, y_source, paired="auto", source_rows=None, test_rows=None, seed=0):
-    task = Task(numbered(len(y)), y, Source(numbered(len(y_source)), y_source), paired)
-    return Pool(task, source_rows, test_rows, seed)
+def make_pool(y, y_source, paired="auto", seed=0):
+    """A pool with its splitter's methods."""
+    pool = Pool(Task(numbered(len(y)), y, Source(numbered(len(y_source)), y_source), paired))
+    splitter = Splitter(random_state=seed)
+    pool.split, pool.check_shots = partial(splitter.split, pool), partial(splitter.check_shots, pool)
+    return pool
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -66,16 +73,16 @@ def test_ids_pair_rows_in_any_order_with_repeats_and_with_classes_left_out(seed,
     rng = np.random.default_rng(seed)
     ids, source_ids = rng.permutation(np.arange(0, 90, 1).repeat(2)), rng.integers(45, 130, 200)
     y_source = np.where(source_ids % 10 == 0, 9, source_ids % 3)
-    with pytest.warns(UserWarning, match="left out"):
-        compare(
-            np.column_stack([ids, ids]),
-            ids % 3,
-            source=Source(np.column_stack([source_ids, source_ids]), y_source),
-            paired=([f"id{i}" for i in ids], [f"id{i}" for i in source_ids]),
-            methods=spy,
-            shots=1,
-            trials=3,
-        )
+    result = compare(
+        np.column_stack([ids, ids]),
+        ids % 3,
+        source=Source(np.column_stack([source_ids, source_ids]), y_source),
+        paired=([f"id{i}" for i in ids], [f"id{i}" for i in source_ids]),
+        methods=spy,
+        shots=1,
+        trials=3,
+    )
+    assert "no row [9]" in result.notes[0]
     for X, _, source in spy.calls:
         assert set(X[:, 0]).isdisjoint(source.X[:, 0])
         assert set(source.X[:, 0]) > set(source_ids[(source_ids >= 90) & (y_source != 9)])

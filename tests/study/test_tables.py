@@ -54,7 +54,7 @@ def result(problem):
 def test_the_page_stands_alone_and_names_stay_text(result, tmp_path):
     pytest.importorskip("matplotlib")
     path = result.write(tmp_path / "new" / "folder")
-    assert sorted(file.name for file in path.parent.iterdir()) == sorted(result.FILES)
+    assert sorted(file.name for file in path.parent.iterdir()) == sorted([*result.FILES, "comparison_plots"])
     found = Elements(path.read_text(encoding="utf-8"))
     assert set(AWKWARD) <= set(found.texts)
     assert "script" not in found.tags

@@ -74,9 +74,8 @@ def test_one_label_per_class_needs_no_fit_to_answer(spy, tmp_path):
 def test_controls_keep_the_splits_and_stay_the_same_from_trial_to_trial(spy):
     X, y, source = make_world(0, True)
     report(X, y, source, method=spy, trials=2)
-    first, second = [spy.calls[0], *spy.calls[2:13]], [spy.calls[1], *spy.calls[13:]]
+    first, second = ([call for call in spy.calls if (call[1] == spy.calls[trial][1]).all()] for trial in (0, 1))
     assert len(first) == len(second) == 12
-    assert len({tuple(y) for _, y, _ in first}) == 1
     assert first[-1][2] is None
     for (_, _, one), (_, _, other) in zip(first[:-1], second[:-1], strict=True):
         np.testing.assert_array_equal(one.X, other.X)

@@ -1,19 +1,94 @@
-"""`sshda compare` and `sshda report`."""
+"""`sshda compare`, `sshda report` and `sshda scale`."""
 
+import os
+import pkgutil
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sshda.cli.files import as_source, check_outputs, read_domains
+import sshda
+from sshda.cli.files import check_outputs, read_domains
 from sshda.cli.messages import inform, shows_progress
+from sshda.datasets.task import Task
 from sshda.io.dataset import Dataset
 from sshda.methods import make_method
-from sshda.study import comparison, transfer
+from sshda.source import Source
+from sshda.study.checkpoint import Checkpoint
 
 
 def compare(arguments: Namespace) -> None:
-    models = {name: make_method(name) for name in arguments.methods}
+    options = {"methods": _models(arguments), "sweep": dict(arguments.sweep), "draw": arguments.draw.replace("-", " ")}
+    _run_trials(arguments, sshda.compare, sshda.study.Comparison.FILES, options)
+
+
+def report(arguments: Namespace) -> None:
+    model = make_method(arguments.method, **dict(arguments.set))
+    model._validate_params()
+    _run_trials(arguments, sshda.transfer_report, sshda.study.TransferReport.FILES, {"method": model})
+
+
+def scale(arguments: Namespace) -> None:
+    if bool(arguments.source) != bool(arguments.target):
+        raise ValueError("Give both --source and --target to sample your files, or neither for synthetic rows.")
+    options = {
+        "methods": _models(arguments),
+        "task": _task(arguments) if arguments.target else None,
+        "sweeps": dict(arguments.sweep) or "target_rows",
+        "base": ({"threads": arguments.jobs} if arguments.jobs else {}) | dict(arguments.base),
+        "seconds": arguments.seconds,
+        "max_memory": arguments.max_memory,
+    }
+    _run(arguments, sshda.scaling_study, sshda.study.ScalingStudy.FILES, options)
+
+
+def _run_trials(arguments: Namespace, study: Callable[..., Any], files: Iterable[str], options: dict[str, Any]) -> None:
+    given = {name: getattr(arguments, name) for name in ("trials", "scoring", "source_rows", "test_rows")}
+    options |= {name: value for name, value in given.items() if value is not None}
+    _run(arguments, study, files, {"X": _task(arguments), "n_jobs": arguments.jobs, **options})
+
+
+def _run(arguments: Namespace, study: Callable[..., Any], files: Iterable[str], options: dict[str, Any]) -> None:
+    if arguments.out is not None:
+        Path(arguments.out).mkdir(parents=True, exist_ok=True)
+        outputs = [Path(arguments.out, name) for name in (*files, Checkpoint.FILE)]
+        check_outputs(outputs, [*arguments.source, arguments.target] if arguments.target else [])
+    result = study(
+        shots=arguments.shots,
+        scale={"auto": "auto", "yes": True, "no": False}[arguments.scale],
+        checkpoint=arguments.out,
+        random_state=arguments.seed,
+        verbose=shows_progress(arguments),
+        **options,
+    )
+    print(result)
+    if arguments.out is not None:
+        inform(arguments, f"Wrote {result.write(arguments.out)}")
+    if result.failures:
+        raise RuntimeError(f"Some fits failed, and the tables leave them out. {result.failures[0]}")
+
+
+def _task(arguments: Namespace) -> Task:
+    target, sources = read_domains(arguments)
+    about = f"Target {arguments.target}, with the source {' and '.join(arguments.source)}"
+    paired = _pairing(arguments.paired, target, sources)
+    source = [Source(each.X, each.y, each.ids) for each in sources]
+    return Task(target.X, target.y, source, paired, ids=target.ids, truth=target.truth, about=about)
+
+
+def _pairing(choice: str, target: Dataset, sources: list[Dataset]) -> Any:
+    if choice != "ids":
+        return {"auto": "auto", "rows": True, "no": False}[choice]
+    if len(sources) > 1 or target.ids is None or sources[0].ids is None:
+        raise ValueError("--paired ids needs one source, and a column of ids in both files. Name it with --id.")
+    return target.ids, sources[0].ids
+
+
+def _models(arguments: Namespace) -> list[Any]:
+    models = {name.rpartition(":")[2].lower(): _model(name) for name in arguments.methods}
+    if len(models) < len(arguments.methods):
+        raise ValueError("--methods holds two classes of the same name. Rename one.")
     for key, value in arguments.set:
         method, _, parameter = key.rpartition(".")
         chosen = [
@@ -22,59 +97,22 @@ def compare(arguments: Namespace) -> None:
         if not chosen:
             raise ValueError(f"--set names {key!r}, which is no parameter of {', '.join(models)}.")
         for model in chosen:
-            model.set_params(**{parameter: value})._validate_params()
-    options = {"methods": list(models.values()), "sweep": dict(arguments.sweep)}
-    _run(arguments, comparison.compare, comparison.Comparison.FILES, options)
+            if hasattr(model.set_params(**{parameter: value}), "_parameter_constraints"):
+                model._validate_params()
+    return list(models.values())
 
 
-def report(arguments: Namespace) -> None:
-    model = make_method(arguments.method, **dict(arguments.set))
-    model._validate_params()
-    _run(arguments, transfer.transfer_report, transfer.TransferReport.FILES, {"method": model})
-
-
-def _run(arguments: Namespace, study: Callable[..., Any], files: Iterable[str], options: dict[str, Any]) -> None:
-    target, sources = read_domains(arguments)
-    if arguments.out is not None:
-        Path(arguments.out).mkdir(parents=True, exist_ok=True)
-        outputs = [Path(arguments.out, name) for name in (*files, "fits.jsonl")]
-        check_outputs(outputs, [*arguments.source, arguments.target])
-    result = study(
-        target.X,
-        target.y if target.truth is None else target.truth,
-        source=as_source(sources),
-        shots=arguments.shots,
-        paired=_pairing(arguments, target, sources),
-        source_rows=arguments.source_rows,
-        test_rows=arguments.test_rows,
-        checkpoint=arguments.out,
-        n_jobs=arguments.jobs,
-        random_state=arguments.seed,
-        verbose=shows_progress(arguments),
-        **({} if arguments.trials is None else {"trials": arguments.trials}),
-        **options,
-    )
-    result.notes = [note.replace("set paired=False", "pass --paired no") for note in result.notes]
-    print(result)
-    if arguments.out is not None:
-        inform(arguments, f"Wrote {result.write(arguments.out)}")
-    if result.failures:
-        raise RuntimeError(f"Some fits failed, and the tables leave them out. {result.failures[0]}")
-
-
-def _pairing(arguments: Namespace, target: Dataset, sources: list[Dataset]) -> Any:
-    has_ids = len(sources) == 1 and target.ids is not None and sources[0].ids is not None
-    if arguments.paired == "ids" and not has_ids:
-        raise ValueError("--paired ids needs one source, and a column of ids in both files. Name it with --id.")
-    if arguments.paired == "ids" or (arguments.paired == "auto" and has_ids and _share_objects(target, sources[0])):
-        inform(arguments, "Rows with the same id are taken for one object, and no split puts it in both domains.")
-        return target.ids, sources[0].ids
-    return {"auto": "auto", "rows": True, "no": False}[arguments.paired]
-
-
-def _share_objects(target: Any, source: Any) -> bool:
-    """Whether labelled rows of both files have the same id and always the same class."""
-    classes = dict(zip(source.ids.tolist(), source.y.tolist(), strict=True))
-    rows = zip(target.ids.tolist(), target.y.tolist(), strict=True)
-    shared = [(label, classes[name]) for name, label in rows if name in classes and label not in (None, -1)]
-    return len(set(shared)) > 1 and all(ours == theirs for ours, theirs in shared)
+def _model(name: str) -> Any:
+    """One of ours, or what MODULE:NAME names: an estimator, or a class or function that makes one."""
+    if ":" not in name:
+        return make_method(name)
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = pkgutil.resolve_name(name)
+    except (AttributeError, ImportError, ValueError) as error:
+        raise ValueError(f"--methods names {name}, which could not be imported: {error}") from error
+    model = found() if callable(found) else found
+    if not hasattr(model, "fit") or not hasattr(model, "get_params"):
+        raise ValueError(f"--methods names {name}, which is no scikit-learn estimator.")
+    return model

@@ -1,24 +1,10 @@
 """A small real task that needs no download."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
-from sshda.domain import Floats
+from sshda.datasets.task import Task
 from sshda.labels import UNLABELED
 from sshda.source import Source
-
-__all__ = ["Task", "load_digit_views"]
-
-
-class Task(NamedTuple):
-    """`X`, `y` and `source` are what `fit` takes. `truth` labels every row of `X`, for scoring only."""
-
-    X: Floats
-    y: NDArray[np.integer[Any]]
-    source: Source
-    truth: NDArray[np.integer[Any]]
 
 
 def load_digit_views(shots: int = 3, random_state: int = 0) -> Task:
@@ -26,7 +12,7 @@ def load_digit_views(shots: int = 3, random_state: int = 0) -> Task:
 
     The images are scikit-learn's copy of Alpaydin and Kaynak's optical digits. A random third of them is the source.
     The target holds the *other* images, each described by its total ink along every row, column and diagonal, as a
-    scanner without a camera would see it. `shots` of each digit are labelled.
+    scanner without a camera would see it. `shots` of each digit are labelled in `y`, and all in `truth`.
 
     Examples
     --------
@@ -46,4 +32,4 @@ def load_digit_views(shots: int = 3, random_state: int = 0) -> Task:
     y = np.full(len(truth), UNLABELED)
     for digit in range(10):
         y[np.flatnonzero(truth == digit)[:shots]] = digit
-    return Task(X, y, Source(digits.data[source], digits.target[source]), truth)
+    return Task(X, y, Source(digits.data[source], digits.target[source]), truth=truth, credit="Alpaydin and Kaynak")
