@@ -1,22 +1,37 @@
 """The files that a command names: reading both domains alike, and checking outputs before the work."""
 
 import os
-import unicodedata
-import warnings
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sshda.cli.messages import inform
-from sshda.io.classes import as_text
-from sshda.io.dataset import Dataset
+from sshda.cli.classes import (
+    as_spelt,
+    check_classes,
+    check_default_markers,
+    labeled,
+    of_one_type,
+    refuse_labels_as_features,
+    without_markers,
+)
+from sshda.cli.messages import as_flag, inform
+from sshda.io.answers import Answer, read_answers, with_answers
+from sshda.io.columns import find
+from sshda.io.dataset import Dataset, NoLabels
 from sshda.io.reading import read
-from sshda.labels import UNLABELED, listed
+from sshda.runtime.options import spelling_options
 from sshda.source import Source
+
+_FLAGS = {
+    "target": {"variables": "target_variables"},
+    "source": {name: f"source_{name}" for name in ("variables", "label", "label_file", "sheet")},
+}
+"""The keywords of `read` that have an option for each domain."""
 
 
 def table_options(arguments: Namespace) -> dict[str, Any]:
@@ -24,36 +39,87 @@ def table_options(arguments: Namespace) -> dict[str, Any]:
     return shared | {"n_jobs": arguments.jobs}
 
 
-def read_domains(arguments: Namespace) -> tuple[Dataset, list[Dataset]]:
-    """The target and the sources, with labels of one type."""
-    options = table_options(arguments) | {"unlabeled": arguments.unlabeled}
-    target = read(arguments.target, label=arguments.label, variables=arguments.target_variables, **options)
-    options |= {"label": arguments.source_label or arguments.label, "variables": arguments.source_variables}
-    sources = [read(path, domain="source", **options) for path in arguments.source]
-    if any(y is not None and y.dtype == object for each in (target, *sources) for y in (each.y, each.truth)):
-        target, *sources = map(_with_text_labels, (target, *sources))
+def input_paths(arguments: Namespace) -> list[str]:
+    label_files = [arguments.label_file, *arguments.source_label_file]
+    return [*arguments.source, arguments.target, *arguments.answers, *filter(None, label_files)]
+
+
+def read_domains(arguments: Namespace, need_labels: bool = True) -> tuple[Dataset, list[Dataset]]:
+    """The target with its answers, and the sources, with labels of one type."""
+    label_files = arguments.source_label_file or [None] * len(arguments.source)
+    if len(label_files) != len(arguments.source):
+        raise ValueError("Give one --source-label-file for each --source, or '' for a source that has its own labels.")
+    options = {"label": arguments.source_label or arguments.label or "label", "sheet": arguments.source_sheet}
+    sources = [
+        _read(arguments, path, "source", variables=arguments.source_variables, label_file=labels or None, **options)
+        for path, labels in zip(arguments.source, label_files, strict=True)
+    ]
+    target = _read_target(arguments, sources, need_labels and not arguments.answers)
+    refuse_unknown(arguments, [target, *sources])
+    if arguments.unlabeled is None:
+        for path, source in zip(arguments.source, sources, strict=True):
+            check_default_markers(path, source.y, target.y)
+    if arguments.answers:
+        own = without_markers(target.y, arguments.unlabeled)
+        y = with_answers(own, answers_in(arguments, arguments.answers, target), target)
+        target = replace(target, y=y, truth=None if target.truth is None else np.where(labeled(y), y, target.truth))
+    target, *sources = of_one_type([target, *sources], arguments.unlabeled)
 
     for path, data in zip([arguments.target, *arguments.source], [target, *sources], strict=True):
-        rows, features = data.X.shape
-        labels = f"{labeled(data.y).sum():,} labelled in {len(_classes(data)):,} classes"
-        inform(arguments, f"{path}: {rows:,} rows of {features:,} features, {labels}")
-    for path, source in zip(arguments.source, sources, strict=True):
-        if not (has_label := labeled(source.y)).all():
-            raise ValueError(
-                f"{path}: Row {has_label.argmin() + 1} has no label, and every source row needs one. Delete such rows. "
-                "If -1 or NA is one of your classes, pass --unlabeled '' so that only an empty cell means no label."
-            )
-    _check_classes(arguments.target, target, set().union(*map(_classes, sources)))
+        assert data.y is not None
+        (rows, columns), labels = data.X.shape, data.y[labeled(data.y)].tolist()
+        classes = f"{len(labels):,} labelled in {len(set(labels)):,} classes"
+        inform(arguments, f"{path}: {rows:,} rows of {columns:,} features, {classes}")
+    check_classes(arguments.target, target, dict(zip(arguments.source, sources, strict=True)), need_labels)
     return target, sources
 
 
-def as_source(sources: list[Dataset]) -> Source | list[Source]:
-    several = [Source(each.X, each.y) for each in sources]
-    return several if len(several) > 1 else several[0]
+def answers_in(arguments: Namespace, paths: list[str], target: Dataset) -> list[Answer]:
+    answers = [answer for path in paths for answer in read_answers(path, target, arguments.label or "label")]
+    labels = without_markers(as_spelt(np.array([answer.label for answer in answers], object)), arguments.unlabeled)
+    return [answer._replace(label=label) for answer, label in zip(answers, labels, strict=True)]
 
 
-def labeled(y: Any) -> Any:
-    return y != (None if y.dtype == object else UNLABELED)
+def as_source(sources: list[Dataset], renames: Iterable[tuple[str, str]] = ()) -> Source | list[Source] | None:
+    """Each source takes the new names of those columns that it has."""
+    new_names = dict(renames)
+    owned = [{old: new for old, new in new_names.items() if old in (each.columns or ())} for each in sources]
+    if unknown := new_names.keys() - set().union(*owned):
+        raise ValueError(f"--rename names {min(unknown)!r}, which is no source's feature. It reads SOURCE=TARGET.")
+    several = [Source(each.table, each.y, each.ids, own or None) for each, own in zip(sources, owned, strict=True)]
+    return several if len(several) > 1 else next(iter(several), None)
+
+
+def refuse_unknown(arguments: Namespace, files: list[Dataset]) -> None:
+    """A misspelt name would leave its column among the features."""
+    for flag in ("ignore", "keep"):
+        for name in getattr(arguments, flag):
+            if all(find(file.header, name) is None for file in files):
+                close = get_close_matches(name, [each for file in files for each in file.header], 1)
+                hint = f" Did you mean {close[0]!r}?" if close else ""
+                raise ValueError(f"--{flag} names {name!r}, but no file has such a column.{hint}")
+
+
+def _read(arguments: Namespace, path: str, domain: Any, **options: Any) -> Any:
+    """With labels as they are spelt, or None in an empty cell."""
+    with spelling_options(lambda name, value: as_flag(_FLAGS[domain].get(name, name), value)):
+        data = read(path, domain=domain, unlabeled=(), **table_options(arguments), **options)
+    y = np.full(data.X.shape[0], None) if data.y is None else as_spelt(data.y)
+    return replace(data, y=y, truth=None if data.truth is None else as_spelt(data.truth))
+
+
+def _read_target(arguments: Namespace, sources: list[Dataset], need_labels: bool) -> Any:
+    """It may lack the column of labels, unless --label can only have meant this file."""
+    options = {"variables": arguments.target_variables, "sheet": arguments.sheet, "label_file": arguments.label_file}
+    try:
+        return _read(arguments, arguments.target, "target", label=arguments.label or "label", **options)
+    except NoLabels:
+        if need_labels or arguments.label_file or (arguments.label and (arguments.source_label or not sources)):
+            raise
+    target = _read(arguments, arguments.target, "target", label=None, **options)
+    refuse_labels_as_features(arguments.target, target, sources)
+    inform(arguments, f"{arguments.target} has no column of labels")
+    return target
 
 
 def check_outputs(outputs: Iterable[str | Path], inputs: Iterable[str]) -> None:
@@ -72,52 +138,3 @@ def check_outputs(outputs: Iterable[str | Path], inputs: Iterable[str]) -> None:
         if not os.access(folder, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
             raise ValueError(f"{output} cannot be written: it or its folder is read-only.")
         taken[output] = "another output"
-
-
-def _with_text_labels(data: Any) -> Dataset:
-    return replace(data, **{name: as_text(y) for name in ("y", "truth") if (y := getattr(data, name)) is not None})
-
-
-def _classes(data: Any) -> set[Any]:
-    return set(data.y[labeled(data.y)].tolist())
-
-
-def _check_classes(path: str, target: Dataset, known: set[Any]) -> None:
-    """A class that no source has is allowed, but is more often a slip that would spoil every label."""
-    classes = _classes(target)
-    if len(classes) < 2:
-        raise ValueError(
-            f"{path}: {f'Only the class {min(classes)!r} is' if classes else 'No row is'} labelled. "
-            "Label at least one row of each class. If -1 or NA is one of your classes, pass --unlabeled ''."
-        )
-    strangers = sorted(classes - known)
-    if not strangers:
-        return
-    spellings = {_loosely(name): name for name in known}
-    for name in strangers:
-        if _loosely(name) in spellings:
-            raise ValueError(
-                f"{path}: Its class {name!r} is {spellings[_loosely(name)]!r} in the source. Spell them alike."
-            )
-    names, others = listed(np.array(strangers)), listed(np.array(sorted(known)))
-    if classes.isdisjoint(known):
-        raise ValueError(f"{path}: Its classes {names} are not the source's, {others}. Name them alike.")
-    if isinstance(strangers[0], int) and known in ({n + 1 for n in classes}, {n - 1 for n in classes}):
-        raise ValueError(
-            f"{path}: Its classes count from {min(classes)}, the source's from {min(known)}. Number them alike."
-        )
-    counts = {name: np.count_nonzero(target.y == name) for name in strangers}
-    commonest = max(counts, key=counts.__getitem__)
-    if labeled(target.y).all() and 2 * counts[commonest] > target.X.shape[0]:
-        raise ValueError(
-            f"{path}: No row is unlabelled, and most have the label {commonest!r}, which the source lacks. "
-            f"If that means no label, pass --unlabeled={str(commonest)!r}."
-        )
-    warnings.warn(
-        f"{path} has the classes {names}, which the source lacks. If one means no label, pass it to --unlabeled.",
-        stacklevel=1,
-    )
-
-
-def _loosely(name: Any) -> str:
-    return unicodedata.normalize("NFKC", str(name)).casefold().strip(".,;'\"")

@@ -18,9 +18,22 @@ class Command(NamedTuple):
 
 
 def add_domains(parser: ArgumentParser) -> None:
+    add_source(parser.add_argument, required=True)
+    add_target(parser)
+
+
+def add_source(add: Callable[..., Any], required: bool = False) -> None:
+    help = "labelled rows; repeat for several sources"
+    add("--source", required=required, action="append", default=[], metavar="FILE", help=help)
+
+
+def add_target(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--source", required=True, action="append", metavar="FILE", help="labelled rows; repeat for several sources")
-    add("--target", required=True, metavar="FILE", help="other features, and at least one label of each class")
+    add("--target", required=True, metavar="FILE", help="the rows to label, with any labels that they have")
+    help = "more of the target's labels, by id or row, as filled in after suggest; may be repeated"
+    add("--answers", action="append", default=[], metavar="FILE", help=help)
+    help = "a source's column means the same as this one of the target; may be repeated"
+    add("--rename", type=assignment, action="append", default=[], metavar="SOURCE=TARGET", help=help)
 
 
 def add_method(parser: ArgumentParser) -> None:
@@ -36,16 +49,20 @@ def add_table(parser: ArgumentParser) -> Callable[..., Any]:
     add("--keep", action="append", default=[], metavar="COLUMN", help="is a feature, although it looks like ids")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', where the numbers leave it open")
     add("--trial", type=count, default=1, metavar="N", help="which split of an archive of splits (default: 1)")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the one with the labels, or the model's columns)")
     return add
 
 
 def add_files(parser: ArgumentParser) -> None:
     add = add_table(parser)
-    add("--label", default="label", metavar="COLUMN", help="holds the classes (default: %(default)s)")
+    add("--label", metavar="COLUMN", help="holds the classes (default: label)")
     add("--source-label", metavar="COLUMN", help="holds them in the source, if that differs")
+    add("--label-file", metavar="FILE", help="the target's labels, one for each row in order")
+    add("--source-label-file", action="append", default=[], metavar="FILE", help="likewise; one for each source")
+    add("--source-sheet", metavar="NAME", help="the source's sheet of a workbook")
     help = "means no label, as an empty cell does; may be repeated (default: -1, ?, NULL and the spellings of NA)"
     add("--unlabeled", action="append", metavar="TEXT", help=help)
-    add("--source-variables", metavar="X:Y", help="the features and labels in a .mat or .npz file")
+    add("--source-variables", metavar="X:Y", help="the features and labels in .mat or .npz; the matrix in .h5ad")
     add("--target-variables", metavar="X:Y", help="likewise; X:Y/X_TEST:Y_TEST adds rows whose labels are held out")
 
 
@@ -68,6 +85,12 @@ def count(text: str) -> int:
     return int(text)
 
 
+def share(text: str) -> float:
+    if isinstance(value := _value(text), int | float) and 0 <= value <= 1:
+        return float(value)
+    raise ArgumentTypeError(f"{text!r} is not a number from 0 to 1")
+
+
 def several(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     return lambda text: list(dict.fromkeys(parse(part.strip()) for part in text.split(",")))
 
@@ -85,7 +108,7 @@ def sweep(text: str) -> tuple[str, list[Any]]:
 def assignment(text: str) -> tuple[str, str]:
     name, _, value = map(str.strip, text.partition("="))
     if not name or not value:
-        raise ArgumentTypeError(f"{text!r} must read NAME=VALUE, such as rho=2")
+        raise ArgumentTypeError(f"{text!r} must read NAME=VALUE")
     return name, value
 
 

@@ -17,11 +17,13 @@ examples:
   sshda demo
   sshda fit --source texts.csv --target images.csv --out labels.csv --save model.sshda
   sshda predict model.sshda new_images.csv --out new_labels.csv
+  sshda suggest --target images.csv --rows 20 --out to_label.xlsx
   sshda report --source texts.csv --target images.csv --out report
 
-Files may be CSV, TSV, Parquet, npz, svmlight or MATLAB. A table has a row of column
-names, numeric features and a column named "label", which is empty where the class
-is unknown. "sshda COMMAND --help" lists a command's options."""
+Files may be CSV, TSV, Parquet, Excel, OpenDocument, ARFF, h5ad, svmlight, Matrix
+Market, npy, npz or MATLAB. A table has a row of column names, and may hold text,
+dates and gaps. Its column "label" is empty where the class is unknown.
+"sshda COMMAND --help" lists a command's options."""
 
 
 class _Parser(ArgumentParser):

@@ -3,21 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from sshda.io.classes import clean, parse_labels
-from sshda.io.dataset import Dataset, Request
+from sshda.io.dataset import Dataset, NoLabels, Request
+from sshda.io.matrices import refuse_infinity
+from sshda.io.oddities import refuse_forgotten_ids, refuse_totals
 from sshda.labels import listed
+from sshda.runtime.options import option
+from sshda.tables.frame import Frame, Parts, split_arrow
 
 _ROW_NAMES = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")  # as R and pandas head them
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
-_INDEX_NAME = re.compile(r"(?i:index|idx|key|row(names?)?|level_0)|X(\.\d+)?")  # ids only if no value repeats
-_ROWS_TO_JUDGE = 10  # distinct values fall in order by chance once in 10!/2 columns
 
 
 @dataclass(frozen=True)
@@ -39,28 +39,30 @@ def assign_roles(header: Sequence[str], request: Request, index: Sequence[str] =
 
     label = find(names, request.label or "label")
     if label is None and request.label is not None:
-        option = "--source-label" if request.domain == "source" else "--label"
-        raise ValueError(
-            f"No column is named {request.label!r}; the last are {names[-5:]}. Name the column of labels with "
-            f"{option}, or add one with a label in at least one row of each class."
+        raise NoLabels(
+            f"No column is named {request.label!r}; the last are {names[-5:]}. "
+            f"Name the column of labels with {option('label')}."
         )
     id = None if request.id is None else find(names, request.id)
     if id is None and request.id is not None and request.domain != "source":
-        raise ValueError(f"No column is named {request.id!r}, which --id asks for; the first are {names[:5]}.")
+        raise ValueError(f"No column is named {request.id!r}, which is to hold the ids; the first are {names[:5]}.")
 
-    if request.columns is None or isinstance(request.columns, range):
-        others = {label, id, *row_names, *(find(names, name) for name in request.ignore)}
-        others |= {find(names, "id")} - {find(names, name) for name in request.keep}
-        features = [i for i in range(len(names)) if i not in others]
-    else:
-        features = _match(names, request.columns)
-    if not features:
-        raise ValueError(f"No column is left as a feature: the columns are {listed(np.array(names))}.")
-
+    others = {label, id, *row_names, *({find(names, "id")} - {find(names, name) for name in request.keep})}
+    features = choose_features(names, request, others)
     if id is None:
         leading = [i for i in row_names if names[i] or i == 0]
         id = next((i for i in (find(names, "id"), *leading) if i not in {None, label, *features}), None)
     return Roles(names, features, None if request.label is None else label, id)
+
+
+def choose_features(names: list[str], request: Request, others: set[int | None]) -> list[int]:
+    """The columns that were asked for, or else all but `others` and those to ignore."""
+    if request.names_columns:
+        return _match(names, request.columns)
+    others = others | {find(names, name) for name in request.ignore}
+    if not (features := [i for i in range(len(names)) if i not in others]):
+        raise ValueError(f"No column is left as a feature: the columns are {listed(np.array(names))}.")
+    return features
 
 
 def find(names: Sequence[str], wanted: str) -> int | None:
@@ -72,55 +74,52 @@ def find(names: Sequence[str], wanted: str) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def assemble(X: NDArray[Any], labels: Any, ids: Any, roles: Roles, request: Request) -> Dataset:
+def assemble(features: Parts, labels: Any, ids: Any, roles: Roles, request: Request) -> Dataset:
     """The dataset of a table's parts. `labels` is an Arrow column and `ids` a sequence, where the table has them."""
     names = [roles.names[i] for i in roles.features]
-    if request.columns is None or isinstance(request.columns, range):
-        _refuse_forgotten_ids(X, names, request)
-        _refuse_totals(X)
+    frame = Frame(features, names)
+    if not len(frame):
+        raise ValueError("The table has no row.")
+    refuse_infinity(frame.numbers, frame.columns[frame.numeric])
+    if not request.names_columns:
+        refuse_totals(frame.numbers)
+        refuse_forgotten_ids(frame, {find(names, name) for name in request.keep})
     y = None
     if labels is not None:
         plain = labels.cast(labels.type.value_type) if pa.types.is_dictionary(labels.type) else labels
         encoded = plain.dictionary_encode(null_encoding="encode").combine_chunks()
         y = parse_labels(encoded.dictionary.to_pylist(), request.unlabeled)[encoded.indices.to_numpy()]
-    if roles.id is None:
-        return Dataset(X, y, names)
-    heading = roles.names[roles.id]
-    return Dataset(X, y, names, np.asarray(ids, object), "id" if _ROW_NAMES.fullmatch(heading) else heading)
+    heading = (
+        None if roles.id is None else "id" if _ROW_NAMES.fullmatch(roles.names[roles.id]) else roles.names[roles.id]
+    )
+    ids = None if roles.id is None else np.asarray(ids, object)
+    return Dataset(frame if frame.others else frame.numbers, y, names, ids, heading, None, frame, roles.names)
 
 
-def _match(names: list[str], wanted: Sequence[str]) -> list[int]:
+def from_arrow(table: pa.Table, roles: Roles, request: Request) -> Dataset:
+    """The dataset of a typed table that has a column for each of `roles.names`."""
+    labels, ids = (None if i is None else table.column(i) for i in (roles.label, roles.id))
+    features = split_arrow(table.replace_schema_metadata().select(roles.features))
+    return assemble(features, labels, None if ids is None else ids.to_pylist(), roles, request)
+
+
+def name_columns(data: Dataset, names: list[str], request: Request) -> Dataset:
+    """A dataset of one matrix, narrowed to the features that `request` wants of the columns with these `names`."""
+    features = choose_features(names, request, set())
+    X = data.X if features == list(range(len(names))) else data.X[:, features]
+    columns = [names[i] for i in features]
+    return replace(data, X=X, columns=columns, table=Frame(X, columns), header=names)
+
+
+def _match(names: list[str], wanted: Any) -> list[int]:
     """As `find`, for many names at once. Case is overlooked only if it tells no two columns apart."""
+    if names == list(wanted):
+        return list(range(len(names)))
     differ_by_case = any(len(set(map(str.casefold, each))) < len(set(each)) for each in (names, wanted))
     key = clean if differ_by_case else lambda text: clean(text).casefold()
-    position = {key(name): i for i, name in enumerate(names)}
+    position, counts = {key(name): i for i, name in enumerate(names)}, Counter(map(key, names))
     if lacking := [name for name in wanted if key(name) not in position]:
         raise ValueError(f"The model needs columns that are not here: {listed(np.array(lacking))}.")
+    if repeated := [name for name in wanted if counts[key(name)] > 1]:
+        raise ValueError(f"Several columns are named {repeated[0]!r}, so the file must have them all as in fitting.")
     return [position[key(name)] for name in wanted]
-
-
-def _refuse_forgotten_ids(X: NDArray[Any], names: list[str], request: Request) -> None:
-    """In a file sorted by class, or collected class by class, an id gives the answer away."""
-    kept = {find(names, name) for name in request.keep}
-    head = X[:100]
-    for j in np.flatnonzero((head == head.round()).all(axis=0)):
-        if j not in kept and (_ID_NAME.fullmatch(names[j]) or _counts_rows(names[j], X[:, j])):
-            raise ValueError(
-                f"Column {names[j]!r} looks like ids or row numbers, which can give the classes away. "
-                f"Pass --id {names[j]!r} or --ignore {names[j]!r}; or --keep {names[j]!r} if it is a feature."
-            )
-
-
-def _counts_rows(name: str, values: NDArray[Any]) -> bool:
-    """Whether distinct whole numbers are in order, consecutive in some order, or headed like an index."""
-    if len(values) < _ROWS_TO_JUDGE or len(set(values[:100].tolist())) < min(len(values), 100):
-        return False
-    steps, gaps = np.diff(values), np.diff(np.sort(values))
-    is_ordered = (steps > 0).all() or (steps < 0).all()
-    return bool(is_ordered or (gaps == 1).all() or (gaps.all() and _INDEX_NAME.fullmatch(name)))
-
-
-def _refuse_totals(X: NDArray[Any]) -> None:
-    columns = X[:, np.flatnonzero(X[-1])[:8]]
-    if len(X) >= _ROWS_TO_JUDGE and columns.size and np.allclose(columns[:-1].sum(axis=0), columns[-1], 1e-3, 0):
-        raise ValueError("The last row holds the totals of the others. Delete it.")

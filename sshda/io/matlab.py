@@ -1,7 +1,9 @@
 """MATLAB files, as flat names: the cell `X` gives `X{1}`, `X{2}` …, and the structure `s` gives `s.field`."""
 
 import math
+import warnings
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from sshda.io.matrices import compressed
+from sshda.io.extras import require
+from sshda.io.matrices import AS_ARRAYS, compressed
 from sshda.runtime.memory import require_memory
 
 _ADVICE = "Save the variables that you need in a file of their own."
@@ -21,19 +24,18 @@ def read_matlab(path: Path, wanted: Collection[str] | None) -> dict[str, Any]:
 
 
 def _read_classic(path: Path, wanted: Collection[str] | None) -> dict[str, Any]:
-    listing = [entry for entry in scipy.io.whosmat(str(path), appendmat=False) if wanted is None or entry[0] in wanted]
-    require_memory(sum(math.prod(shape) for _, shape, kind in listing if kind != "sparse"), f"Reading {path}", _ADVICE)
-    names = [name for name, _, _ in listing if not name.startswith("__")]
-    sparse_arrays = {"spmatrix": False} if np.lib.NumpyVersion(scipy.__version__) >= "1.15.0" else {}
-    variables = scipy.io.loadmat(str(path), appendmat=False, variable_names=names, **sparse_arrays)
-    return {name: variables[name] for name in names if name in variables}
+    with suppress(TypeError):  # whosmat cannot list a file that holds a string, a table or a date
+        listing = [entry for entry in scipy.io.whosmat(str(path), appendmat=False) if not wanted or entry[0] in wanted]
+        values = sum(math.prod(shape) for _, shape, kind in listing if kind != "sparse")
+        require_memory(values, f"Reading {path}", _ADVICE)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", scipy.io.matlab.MatReadWarning)  # SciPy gives all of those one name
+        variables = scipy.io.loadmat(str(path), appendmat=False, variable_names=wanted and list(wanted), **AS_ARRAYS)
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
 def _read_hdf5(path: Path, wanted: Collection[str] | None) -> dict[str, Any]:
-    try:
-        import h5py
-    except ImportError:
-        raise ImportError(f"{path} is a MATLAB 7.3 file, which needs h5py: pip install h5py") from None
+    h5py = require("h5py", "matlab")
 
     def values(node: Any) -> Any:
         require_memory(node.size * node.dtype.itemsize, f"Reading {node.name} of {path}", _ADVICE)
@@ -64,6 +66,8 @@ def _read_hdf5(path: Path, wanted: Collection[str] | None) -> dict[str, Any]:
 
 
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, scipy.io.matlab.MatlabOpaque):
+        return
     if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
         value = {field: value[field].item() for field in value.dtype.names}
     if isinstance(value, dict):

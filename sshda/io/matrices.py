@@ -1,24 +1,24 @@
 """Checks on matrices that come from a file."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
+
+from sshda.tables.matrices import is_finite, places_of
+
+AS_ARRAYS = {"spmatrix": False} if np.lib.NumpyVersion(scipy.__version__) >= "1.15.0" else {}
+"""The keywords with which SciPy's readers give sparse arrays, in the versions that have the choice."""
 
 
-def check_finite(X: Any, columns: Sequence[Any] | None = None) -> None:
-    """Name the row and column, counted from 1, of the first missing or infinite value in a dense or CSR matrix."""
-    values = X.data if sp.issparse(X) else X
-    if not values.size or np.isfinite(values.min()) & np.isfinite(values.max()):
+def refuse_infinity(X: Any, columns: Any = None) -> None:
+    """Name the row and column, counted from 1, of the first infinite value in a dense or CSR matrix."""
+    if is_finite(X):
         return
-    first = int(np.isfinite(values).argmin())
-    if sp.issparse(X):
-        row, column = np.searchsorted(X.indptr, first, side="right") - 1, int(X.indices[first])
-    else:
-        row, column = divmod(first, X.shape[1])
-    name = column + 1 if columns is None else columns[column]
-    raise ValueError(f"Row {row + 1}, column {name!r} is missing or infinite. Fill in such values, or drop their rows.")
+    rows, places = places_of(X, np.isinf)
+    if len(rows):
+        name = int(places[0]) + 1 if columns is None else columns[places[0]]
+        raise ValueError(f"Row {rows[0] + 1}, column {name!r} is infinite. Correct the value, or leave it empty.")
 
 
 def compressed(layout: type, data: Any, indices: Any, indptr: Any, shape: Any) -> Any:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import scipy.sparse as sp
@@ -30,15 +30,20 @@ def read_npz(path: Path, wanted: Collection[str] | None) -> dict[str, Any]:
 def read_member(archive: ZipFile, name: str) -> NDArray[Any]:
     member = archive.getinfo(f"{name}.npy")
     with archive.open(member) as file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = read_header(file)
-        if dtype.hasobject:
-            raise ValueError(
-                f"the array {name!r} is pickled, and unpickling can run code; save it with astype(str) or astype(float)"
-            )
-        if not dtype.itemsize or math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
-            raise ValueError(f"the array {name!r} does not hold the {shape} values that it declares")
-        require_memory(member.file_size, f"The array {name!r} of {archive.filename}", "Use a larger machine.")
-        file.seek(0)
-        array = npy.read_array(file, allow_pickle=False)
+        return read_array(file, member.file_size, name)
+
+
+def read_array(file: IO[bytes], size: int, name: str) -> NDArray[Any]:
+    """The array in a file of `size` bytes."""
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise ValueError(
+            f"the array {name!r} is pickled, and unpickling can run code; save it with astype(str) or astype(float)"
+        )
+    if not dtype.itemsize or math.prod(shape) * dtype.itemsize != size - file.tell():
+        raise ValueError(f"the array {name!r} does not hold the {shape} values that it declares")
+    require_memory(size, f"The array {name!r}", "Use a larger machine.")
+    file.seek(0)
+    array = npy.read_array(file, allow_pickle=False)
     return array if dtype.isnative else array.astype(dtype.newbyteorder("="))

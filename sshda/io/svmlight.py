@@ -1,5 +1,6 @@
 """The sparse text format of SVMlight and LIBSVM."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -9,17 +10,19 @@ from sklearn.datasets import load_svmlight_file
 
 from sshda.io.classes import parse_labels
 from sshda.io.dataset import Dataset, Request
-from sshda.io.matrices import check_finite
+from sshda.io.matrices import refuse_infinity
+from sshda.io.streams import open_bytes
 
 
 def read_svmlight(path: Path, request: Request) -> Dataset:
     """Indices start at 1 unless the file, or the one that the model was fitted on, holds an index 0."""
     try:
-        X, y = load_svmlight_file(path, zero_based=True)
+        with open_bytes(path) as stream:
+            X, y = load_svmlight_file(io.BytesIO(stream.read()), zero_based=True)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"Each line must read 'label index:value index:value ...', indices rising: {error}") from None
     X = sp.csr_array(X)
-    check_finite(X, range(X.shape[1]))
+    refuse_infinity(X, range(X.shape[1]))
     columns = range(int(not (X.indices == 0).any()), X.shape[1])
     if isinstance(request.columns, range):
         columns = request.columns

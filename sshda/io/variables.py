@@ -9,8 +9,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sshda.io.classes import parse_labels
-from sshda.io.dataset import Dataset, Request
-from sshda.io.matrices import check_finite
+from sshda.io.dataset import Dataset, NoLabels, Request
+from sshda.io.matrices import refuse_infinity
+from sshda.runtime.options import option
 
 _LAYOUTS = {
     "source": ["source_features:source_labels", "S:S_Label", "Xs:Ys"],
@@ -33,7 +34,7 @@ def roots(selection: str) -> set[str]:
 
 def select(arrays: Mapping[str, Any], request: Request) -> Dataset:
     selection = request.variables or _known_layout(arrays, request.domain)
-    features, labels, test_features, test_labels = _parse(selection or _only_matrix(arrays, request))
+    features, labels, test_features, test_labels = _parse(selection or _only_matrix(arrays))
     X = _get(arrays, features, request)
     if X.ndim != 2:
         raise ValueError(f"{features} has the shape {X.shape}, but features need two dimensions.")
@@ -43,9 +44,9 @@ def select(arrays: Mapping[str, Any], request: Request) -> Dataset:
     if selection is None and X.shape[0] == X.shape[1]:
         raise ValueError(
             f"{features} is square, so its samples may be rows or columns. "
-            f"Pass {_option(request)} {features} if they are rows, or {features}.T if they are columns."
+            f"Pass {option('variables', features)} if they are rows, or {features}.T if they are columns."
         )
-    is_transposed = y is not None and len(y) != X.shape[0] and len(y) == X.shape[1]
+    is_transposed = (request.n_labels if y is None else len(y)) == X.shape[1] != X.shape[0]
     X = _features(features, X.T if is_transposed else X, labels, y)
     truth = None
     if test_features is not None:
@@ -60,7 +61,7 @@ def select(arrays: Mapping[str, Any], request: Request) -> Dataset:
             y = [*y, *[None] * X_test.shape[0]]
 
     ids = None
-    if request.id is not None and request.domain != "source":
+    if request.id is not None and (request.domain != "source" or request.id in arrays):
         ids = np.array(_vector(arrays, request.id, request), object)
         if len(ids) != X.shape[0]:
             raise ValueError(f"{request.id} holds {len(ids)} ids for {X.shape[0]} rows.")
@@ -85,11 +86,11 @@ def _known_layout(arrays: Mapping[str, Any], domain: str) -> str | None:
     return None
 
 
-def _only_matrix(arrays: Mapping[str, Any], request: Request) -> str:
+def _only_matrix(arrays: Mapping[str, Any]) -> str:
     matrices = [name for name, array in arrays.items() if _is_matrix(array)]
     if len(matrices) != 1:
         problem = "Several variables could be the features" if matrices else "No variable is a matrix of features"
-        raise _choose(problem, arrays, request)
+        raise _choose(problem, arrays)
     return matrices[0]
 
 
@@ -106,7 +107,7 @@ def _only_vector(arrays: Mapping[str, Any], features: str, shape: tuple[int, ...
     problem = (
         "Several variables could be the labels" if vectors else f"No variable has a label for each row of {features}"
     )
-    raise _choose(problem, arrays, request)
+    raise _choose(problem, arrays, ValueError if vectors else NoLabels)
 
 
 def _get(arrays: Mapping[str, Any], name: str, request: Request) -> Any:
@@ -118,8 +119,8 @@ def _get(arrays: Mapping[str, Any], name: str, request: Request) -> Any:
     if f"{name}{{{request.trial}}}" in arrays:
         return arrays[f"{name}{{{request.trial}}}"]
     if trials := sum(other.startswith(name + "{") for other in arrays):
-        raise ValueError(f"{name} holds trials 1 to {trials}, so --trial cannot be {request.trial}.")
-    raise _choose(f"No variable that can be read is named {name!r}", arrays, request)
+        raise ValueError(f"{name} holds trials 1 to {trials}, so {option('trial', request.trial)} is none of them.")
+    raise _choose(f"No variable that can be read is named {name!r}", arrays)
 
 
 def _vector(arrays: Mapping[str, Any], name: str, request: Request) -> list[Any]:
@@ -135,7 +136,7 @@ def _features(name: str, X: Any, labels: str | None, y: list[Any] | None) -> Any
     if y is not None and len(y) != X.shape[0]:
         raise ValueError(f"{name} has {X.shape[0]} rows, but {labels} has {len(y)} labels.")
     X = sp.csr_array(X) if sp.issparse(X) else np.ascontiguousarray(X)
-    check_finite(X)
+    refuse_infinity(X)
     return X
 
 
@@ -147,12 +148,8 @@ def _is_vector(array: NDArray[Any]) -> bool:
     return array.ndim == 1 or (array.ndim == 2 and min(array.shape) == 1)
 
 
-def _option(request: Request) -> str:
-    return "--variables" if request.label is None else f"--{request.domain}-variables"
-
-
-def _choose(problem: str, arrays: Mapping[str, Any], request: Request) -> ValueError:
+def _choose(problem: str, arrays: Mapping[str, Any], kind: type[ValueError] = ValueError) -> ValueError:
     found = [f"{name} ({'x'.join(map(str, array.shape))})" for name, array in arrays.items()]
     more = f" and {len(found) - 12} more" if len(found) > 12 else ""
     listing = f" Found: {', '.join(found[:12])}{more}." if found else ""
-    return ValueError(f"{problem}.{listing} Name them with {_option(request)} FEATURES:LABELS.")
+    return kind(f"{problem}.{listing} Name them with {option('variables', 'FEATURES:LABELS')}.")

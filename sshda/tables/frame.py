@@ -65,6 +65,11 @@ class Frame:
     def __repr__(self) -> str:
         return f"Frame({self.shape[0]} rows, {self.shape[1]} columns)"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.others or sp.issparse(self.numbers):
+            raise TypeError("A Frame that is sparse or holds text is no array. Give it to an sshda estimator as it is.")
+        return np.array(self.numbers, dtype) if copy else np.asarray(self.numbers, dtype)
+
     def __getitem__(self, rows: Any) -> "Frame":
         """The rows of a slice, a mask or a list of positions."""
         if isinstance(rows, tuple):

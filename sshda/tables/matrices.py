@@ -17,7 +17,7 @@ def as_matrix(X: Any, name: str = "X") -> Any:
         X = X.detach().cpu()
         X = (X.float() if X.is_floating_point() and X.element_size() < 4 else X).numpy()
     if np.ma.isMaskedArray(X):
-        X = X.astype(float_type(X.dtype)).filled(np.nan)
+        X = np.ma.filled(X.astype(float_type(X.dtype)), np.nan)
     X = check_array(X, accept_sparse="csr", dtype="numeric", ensure_all_finite=False, input_name=name)
     X = X.astype(float_type(X.dtype), copy=False)
     if sp.issparse(X):

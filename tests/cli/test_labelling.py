@@ -82,8 +82,8 @@ def test_spellings_of_labels(sshda, tables, source, target, marker, options, nam
 @pytest.mark.parametrize(
     ("source", "target", "marker", "message"),
     [
-        ("abc", "abc", "unknown", "--unlabeled='unknown'"),
-        ("123", "123", "0", "--unlabeled='0'"),
+        ("abc", "abc", "unknown", "--unlabeled unknown"),
+        ("123", "123", "0", "--unlabeled 0"),
         ("abc", "aBc", "", "'B' is 'b' in the source"),
         ("012", "123", "", "count from 1, the source's from 0"),
         ("abc", "123", "", "are not the source's"),
@@ -115,6 +115,12 @@ def test_a_class_that_one_file_lacks_is_a_warning(sshda, tables):
         ("--out .", "is a folder"),
         ("--target absent.csv", "absent.csv: No such file"),
         ("--label class", "No column is named 'class'"),
+        ("--ignore t11", "no file has such a column. Did you mean 't1'?"),
+        ("--source-label class", "Name the column of labels with --source-label"),
+        ("--rename s9=t0", "'s9', which is no source's feature"),
+        ("--rename s0=t10", "'t10', which is not among the columns"),
+        ("--out labels.json", "That format is not written"),
+        ("--novelty", "KHDA does not score novelty"),
         ("--set rh=2", "no parameter 'rh'"),
         ("--set rho=-2", "'rho' parameter"),
     ],

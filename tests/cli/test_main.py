@@ -15,7 +15,7 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\| +(numpy|scipy|sklearn|pyarrow|torch)$", run.stderr, re.MULTILINE)
 
 
-@pytest.mark.parametrize("command", ["fit", "predict", "compare", "report", "demo"])
+@pytest.mark.parametrize("command", ["fit", "predict", "suggest", "compare", "report", "demo"])
 def test_each_command_has_help(sshda, command):
     assert f"usage: sshda {command}" in sshda(f"{command} --help").out
 

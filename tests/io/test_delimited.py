@@ -1,4 +1,7 @@
+import bz2
 import gzip
+import io
+import lzma
 import subprocess
 import sys
 
@@ -8,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sshda.io import delimited, read
+from sshda.tables.fitting import encode_table
 
 CLEAN = "id,width,height,label\na,1.5,20,cat\nb,-0.25,30,\nc,3,1e3,dog\n"
 X = [[1.5, 20], [-0.25, 30], [3, 1000]]
@@ -62,21 +66,22 @@ def test_ordinary_variations_read_like_the_clean_file(reading, variant):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("30", "tall"), r"Row 2 \(line 3\), column 'height' holds 'tall'"),
-        ("Pets\n\n" + CLEAN.replace("30", ""), r"Row 2 \(line 5\), column 'height' is empty"),
-        (CLEAN.replace("30", "NA"), "column 'height' holds 'NA'"),
-        (CLEAN.replace("30", "nan"), "column 'height' holds 'nan'"),
-        (CLEAN.replace("30", "1e999"), "column 'height' holds '1e999'"),
-        (CLEAN.replace("30", "3_0"), "column 'height' holds '3_0'"),
-        (CLEAN.replace("30", '"1,234"'), "thousands separators"),
+        (CLEAN.replace("30", "1e999"), "Row 2, column 'height' is infinite"),
+        (CLEAN.replace("label\n", "label\n,cm,cm,\n"), "Row 1 has words where the others have numbers"),
+        (CLEAN + "Weighed by Ann,,,\n", "The last row holds only 'Weighed by Ann'"),
+        (CLEAN + "Total,4.25,,\n", "The last row is headed 'Total'"),
+        ("a,b,label\n" + "2,1,x\n3,,y\n" * 5 + "25,5,\n", "The last row holds the totals"),
+        ("visit_id,a,label\n" + "p1,2,x\np2,3,y\n" * 6, "Column 'visit_id' looks like ids"),
+        (b"\x89PNG\r\n", "not text, but a PNG image"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "not text, but compressed"),
         ("a;label\n1.234;x\n5;y\n", "'1.234' may set off decimals or thousands"),
         (CLEAN.replace("cat", '"cat'), r"Row 1 \(line 2\) has a quote"),
         (CLEAN.replace("cat", '"cat').replace("dog", '"dog'), r"Row 1 \(line 2\) has a quote"),
         (CLEAN + "Weighed by Ann\n", r"Row 4 \(line 5\) has 1 cells, but there are 4"),
-        (CLEAN + CLEAN, "column 'width' holds 'width'"),
+        (CLEAN + CLEAN, "Row 4 repeats the column names"),
         (CLEAN.replace("height", "width"), "Several columns are named 'width'"),
         (CLEAN.replace("height", ""), "Column 3 holds values but has no name"),
-        (CLEAN.replace("label", "class"), "No column is named 'label'.*--label"),
+        (CLEAN.replace("label", "class"), "No column is named 'label'.*`label`"),
         ("1.5,20,1\n2.5,30,2\n", "numbers where the column names should be"),
         ("a,b,label\n1,2,3,4\n1,2,3,4\n", "has 4 cells, but there are 3"),
         ("id,label\na,cat\n", "No column is left as a feature"),
@@ -97,8 +102,56 @@ def test_an_ambiguous_decimal_mark_can_be_named(reading):
     assert reading("a;label\n1.234;x\n5;y\n", decimal=".").X.tolist() == [[1.234], [5]]
 
 
-def test_booleans_and_compression(reading):
-    assert reading(gzip.compress(b"a,label\nTrue,x\nFALSE,y\n"), "table.csv.gz").X.tolist() == [[1], [0]]
+@pytest.mark.parametrize(("suffix", "compress"), [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress)])
+def test_booleans_and_compression(reading, suffix, compress):
+    content = compress(b"a,label\nTrue,x\nFALSE,y\n")
+    assert reading(content, f"table.csv.{suffix}").X.tolist() == [[1], [0]]
+    with pytest.raises(ValueError, match="It is damaged"):
+        reading(content[:-12], f"table.csv.{suffix}")
+
+
+MIXED = """id,kind,dose,day,ok,label
+a,pill,1.5,2024-01-31,true,x
+b,,<0.5,,false,
+c,gel,,2024-02-01,,y
+d,gel,1200,2024-02-02,true,
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        MIXED.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+        MIXED.replace("1200", '"1,200"'),
+        MIXED.replace(",,", ",N/A,"),
+        MIXED.replace(",", " , ").replace("true", "TRUE"),
+        MIXED.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
+        MIXED.replace("gel", '"gel\n"') + ",,,,,\n",
+        MIXED.replace(",,", ",NA,").replace(",\n", ",NA\n").replace(",", "   "),
+    ],
+)
+def test_text_and_gaps_give_the_features_that_pandas_gives(reading, text):
+    expected, data = encode_table(pd.read_csv(io.StringIO(MIXED)).iloc[:, 1:-1]), reading(text)
+    found = encode_table(data.table)
+    assert (found.X.tolist(), data.y.tolist()) == (expected.X.tolist(), ["x", None, "y", None])
+    assert (found.columns.kinds.tolist(), found.columns.levels.tolist()) == (
+        expected.columns.kinds.tolist(),
+        expected.columns.levels.tolist(),
+    )
+
+
+def test_a_word_far_below_the_first_lines(reading):
+    data = reading("a,b,label\n" + "0.5,1.5,x\n" * 300 + "2.5,trace,y\n")
+    assert data.X.to_arrow()[-1:].to_pylist() == [{"a": 2.5, "b": "trace"}]
+
+
+def test_indicators_are_no_totals(reading):
+    rows = np.eye(4, dtype=int)[[0, 1, 2] * 4 + [3, 3]]
+    assert_array_equal(reading("a,b,c,d,label\n" + "".join(f"{a},{b},{c},{d},x\n" for a, b, c, d in rows)).X, rows)
+
+
+def test_a_delimiter_inside_text_needs_no_known_name(reading):
+    assert reading("tags,size\na|b,1\nc|d,2\n", label=None).columns == ["tags", "size"]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +208,7 @@ def test_both_parsers_give_back_what_pandas_wrote(tmp_path, monkeypatch, seed, s
     frame.insert(int(rng.integers(shape[1] + 1)), "label", labels)
     separator, decimal = [(",", "."), (";", ","), ("\t", ".")][seed % 3]
     frame.to_csv(tmp_path / "table.csv", sep=separator, decimal=decimal)
-    for unused in ("parse_lines", "parse_blocks"):
+    for unused in ("parse_whole", "parse_blocks"):
         with monkeypatch.context() as patch:
             patch.setattr(delimited, unused, lambda *_: None)
             data = read(tmp_path / "table.csv")
@@ -171,7 +224,7 @@ def test_blocks_lose_and_repeat_no_row(reading, monkeypatch, end, n_jobs):
     lines = ["Title", "", "a,label", *(f"{row}.5,c{row}" for row in range(2000))]
     with pytest.raises(ValueError, match="Row 1001 "):
         reading(end.join(lines).replace("c1000", '"c1000'), n_jobs=n_jobs)
-    monkeypatch.setattr(delimited, "parse_lines", None)
+    monkeypatch.setattr(delimited, "parse_whole", None)
     data = reading(end.join(lines) + end * 9000, n_jobs=n_jobs)
     assert (data.X.ravel() - 0.5).tolist() == [int(label[1:]) for label in data.y] == list(range(2000))
 

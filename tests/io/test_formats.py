@@ -84,12 +84,12 @@ class TestParquet:
         data = read(tmp_path / "t.parquet")
         assert (data.X.dtype, data.y.tolist()) == (np.float32, [2, -1])
 
-    @pytest.mark.parametrize(
-        ("column", "message"), [([1, None], "Row 2, column 'a' is missing"), (["x", "y"], "'a' holds")]
-    )
-    def test_bad_values(self, tmp_path, column, message):
-        pd.DataFrame({"a": column, "label": [1, 2]}).to_parquet(tmp_path / "t.parquet")
-        with pytest.raises(ValueError, match=message):
+    def test_text_gaps_and_infinity(self, tmp_path):
+        columns = {"a": [1.0, None], "b": ["x", None]}
+        pd.DataFrame({**columns, "label": [1, 2]}).to_parquet(tmp_path / "t.parquet")
+        assert read(tmp_path / "t.parquet").X.to_arrow().to_pydict() == columns
+        pd.DataFrame({"a": [1, np.inf], "label": [1, 2]}).to_parquet(tmp_path / "t.parquet")
+        with pytest.raises(ValueError, match="Row 2, column 'a' is infinite"):
             read(tmp_path / "t.parquet")
 
 
@@ -106,7 +106,7 @@ class TestSvmlight:
         with pytest.warns(UserWarning, match="has the index 2"):
             assert_holds(read(tmp_path / "new.svm", columns=range(2)), [[0, 5], [0, 0]], [1, 2])
 
-    @pytest.mark.parametrize(("text", "message"), [("1 1:2\n2 3:nan\n", "Row 2, column 3"), ("a 1:2\n", "Each line")])
+    @pytest.mark.parametrize(("text", "message"), [("1 1:2\n2 3:inf\n", "Row 2, column 3"), ("a 1:2\n", "Each line")])
     def test_bad_values(self, tmp_path, text, message):
         (tmp_path / "bad.svm").write_text(text)
         with pytest.raises(ValueError, match=message):
@@ -150,7 +150,7 @@ class TestMatlab:
 
     def test_views_must_be_named(self, matlab):
         path = matlab(X=cell(X[:, :2].T, sp.csc_array(X.T)), Y=Y)
-        with pytest.raises(ValueError, match=r"X\{1\} \(2x6\), X\{2\} \(4x6\).*--source-variables"):
+        with pytest.raises(ValueError, match=r"X\{1\} \(2x6\), X\{2\} \(4x6\).*variables='FEATURES"):
             read(path, domain="source")
         assert_holds(read(path, variables="X{2}"))
         assert_holds(read(path, variables="X{2}.T:Y"))
@@ -186,7 +186,7 @@ class TestMatlab:
             ({"X": X, "y": Y[:5]}, "X:y", "X has 6 rows, but y has 5"),
             ({"X": X, "y": Y}, "Z", "is named 'Z'"),
             ({"X": X, "y": Y}, "X:X", "one value for each row"),
-            ({"X": np.where(X[2, 1] == X, np.nan, X), "y": Y}, None, "Row 3, column 2 is missing"),
+            ({"X": np.where(X[2, 1] == X, np.inf, X), "y": Y}, None, "Row 3, column 2 is infinite"),
         ],
     )
     def test_faults_are_named(self, matlab, variables, selection, message):
@@ -201,7 +201,22 @@ class TestMatlab:
 
 
 @pytest.mark.parametrize(
-    "name", ["a.mat", "a.npz", "a.parquet", "a.svm", "a.csv", "a.csv.gz", "a.svm.gz", "a.xlsx", "a.pkl"]
+    "name",
+    [
+        "a.mat",
+        "a.npz",
+        "a.parquet",
+        "a.svm",
+        "a.csv",
+        "a.csv.gz",
+        "a.svm.gz",
+        "a.xlsx",
+        "a.ods",
+        "a.h5ad",
+        "a.arff",
+        "a.csv.xz",
+        "a.pkl",
+    ],
 )
 @pytest.mark.parametrize("content", [b"", bytes(range(256))], ids=["empty", "noise"])
 def test_a_file_of_another_kind_is_named(tmp_path, name, content):
@@ -221,6 +236,10 @@ def test_a_file_of_another_kind_is_named(tmp_path, name, content):
         ("amazon_DeCAF_dslr_SURF.mat", {}, (157, 800), 10),
         ("MNIST_vs_USPS_v73.mat", {"domain": "source"}, (2000, 256), 10),
         ("MNIST_vs_USPS_v73.mat", {}, (1800, 256), 10),
+        ("with_string_v7.mat", {}, (6, 3), 2),
+        ("with_string_v7.mat", {"variables": "X:y"}, (6, 3), 2),
+        ("glass.arff", {}, (214, 9), 6),
+        ("pbmc68k.h5ad", {"label": "bulk_labels"}, (724, 221), 10),
         ("pendigits.csv", {"label": "class"}, (10992, 16), 10),
     ],
 )

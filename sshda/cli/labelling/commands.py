@@ -4,92 +4,145 @@ import sys
 import warnings
 from argparse import Namespace
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from sshda.cli.files import as_source, check_outputs, labeled, read_domains, table_options
-from sshda.cli.messages import inform, shows_progress
+from sshda.cli.classes import labeled
+from sshda.cli.files import (
+    answers_in,
+    as_source,
+    check_outputs,
+    input_paths,
+    read_domains,
+    refuse_unknown,
+    table_options,
+)
+from sshda.cli.labelling.summary import audit, summary
+from sshda.cli.messages import inform, say, shows_progress
+from sshda.io.answers import with_answers
 from sshda.io.dataset import Dataset
-from sshda.io.models import load, save
-from sshda.io.output import write_labels, write_rows
+from sshda.io.models import FileLayout, read_model, write_model
+from sshda.io.output import Table, as_written, check_format, with_ids, write_rows, write_table
 from sshda.io.reading import read
+from sshda.io.streams import format_of
 from sshda.methods import make_method
+from sshda.tables.frame import Frame
 
 
 def fit(arguments: Namespace) -> None:
-    check_outputs(_outputs(arguments), [*arguments.source, arguments.target])
+    check_out(arguments, [*input_paths(arguments), *arguments.audit], arguments.save)
     model = make_method(arguments.method, **{"n_jobs": arguments.jobs, **dict(arguments.set)})
     model._validate_params()
-    target, sources = read_domains(arguments)
+    _check_novelty(arguments, model)
+    target, sources = read_domains(arguments, need_labels=not (model._uses_links and arguments.source))
+    check_format(arguments.out, target.X.shape[0])
+    audited = answers_in(arguments, arguments.audit, target)
+    with_answers(np.full(target.X.shape[0], None), audited, target)
     unlabeled = ~labeled(target.y)
     if not unlabeled.any():
         warnings.warn(f"Every row of {arguments.target} has a label, so the output repeats them.", stacklevel=1)
 
-    bar = ["verbose"] if shows_progress(arguments) and hasattr(model, "verbose") else []
     start = perf_counter()
-    model.set_params(**dict.fromkeys(bar, True)).fit(target.X, target.y, source=as_source(sources))
-    model.set_params(**dict.fromkeys(bar, False))
+    fit_model(model, arguments, target, sources)
     inform(arguments, f"{type(model).__name__} labelled {unlabeled.sum():,} rows in {perf_counter() - start:.2f} s")
-    if target.truth is not None and (held_out := unlabeled & labeled(target.truth)).any():
-        accuracy = np.mean(model.transduction_[held_out] == target.truth[held_out])
-        inform(arguments, f"Accuracy on the file's {held_out.sum():,} held-out labels: {100 * accuracy:.1f} %")
+    for line in summary(model, target, arguments.target, arguments.source):
+        inform(arguments, line)
+    if arguments.audit:
+        say(audit(model, target, audited))
 
-    _write(arguments, model.transduction_, model.label_distributions_, target)
+    write_out(arguments, _results(arguments, model, target, model.label_distributions_, unlabeled))
     if arguments.save is not None:
-        _remember_layout(model, target, arguments.id)
-        save(model, arguments.save)
+        first_index = target.columns.start if isinstance(target.columns, range) else None
+        write_model(model, arguments.save, FileLayout(arguments.id, first_index))
         inform(arguments, f"Wrote {arguments.save}")
 
 
 def predict(arguments: Namespace) -> None:
-    check_outputs(_outputs(arguments), [arguments.model, arguments.file])
-    model = load(arguments.model).set_params(n_jobs=arguments.jobs)
-    data = _read_for(model, arguments)
-    if data.X.shape[1] != model.n_features_in_:
-        advice = " If its samples are columns, pass --variables NAME.T." if model.n_features_in_ in data.X.shape else ""
-        raise ValueError(
-            f"{arguments.file}: It has {data.X.shape[1]} features, not the model's {model.n_features_in_}.{advice}"
-        )
-    probabilities = model.predict_proba(data.X)
-    _write(arguments, model.classes_[probabilities.argmax(axis=1)], probabilities, data)
+    check_out(arguments, [arguments.model, arguments.file])
+    model, layout = read_model(arguments.model)
+    model.set_params(n_jobs=arguments.jobs)
+    _check_novelty(arguments, model)
+    data = _read_for(model, layout, arguments)
+    check_format(arguments.out, data.X.shape[0])
+    probabilities = model.predict_proba(data.table)
+    write_out(arguments, _results(arguments, model, data, probabilities, np.ones(len(probabilities), bool)))
 
 
-def _outputs(arguments: Namespace) -> list[str]:
-    model = getattr(arguments, "save", None)
-    return [*([] if arguments.out == "-" else [arguments.out]), *([] if model is None else [model])]
+def fit_model(model: Any, arguments: Namespace, target: Dataset, sources: list[Dataset]) -> None:
+    bar = ["verbose"] if shows_progress(arguments) and hasattr(model, "verbose") else []
+    model.set_params(**dict.fromkeys(bar, True))
+    model.fit(target.table, target.y, source=as_source(sources, arguments.rename), ids=target.ids)
+    model.set_params(**dict.fromkeys(bar, False))
 
 
-def _write(arguments: Namespace, labels: Any, probabilities: Any, data: Dataset) -> None:
-    columns = labels.tolist(), probabilities.max(axis=1).tolist(), data.ids, data.id_name
+def check_out(arguments: Namespace, inputs: list[str], model: str | None = None) -> None:
+    check_outputs([*([] if arguments.out == "-" else [arguments.out]), *([] if model is None else [model])], inputs)
+    check_format(arguments.out)
+
+
+def write_out(arguments: Namespace, table: Table) -> None:
     if arguments.out == "-":
-        write_rows(sys.stdout, *columns, ",")
+        write_rows(sys.stdout, table)
     else:
-        write_labels(arguments.out, *columns)
+        write_table(arguments.out, table)
         inform(arguments, f"Wrote {arguments.out}")
 
 
-def _remember_layout(model: Any, target: Dataset, id_column: str | None) -> None:
-    """Keep with the model what `predict` needs to read another file alike."""
-    if isinstance(target.columns, range):
-        model.first_index_ = target.columns.start
-    elif target.columns is not None:
-        model.feature_names_in_ = np.array(target.columns, object)
-    if id_column is not None:
-        model.id_column_ = id_column
+def _check_novelty(arguments: Namespace, model: Any) -> None:
+    if (arguments.novelty or arguments.max_novelty is not None) and not hasattr(model, "novelty"):
+        raise ValueError(f"{type(model).__name__} does not score novelty. AutoHDA does.")
 
 
-def _read_for(model: Any, arguments: Namespace) -> Dataset:
-    names = vars(model).pop("feature_names_in_", None)  # matched here, so the model need not look for them
-    first, width = getattr(model, "first_index_", None), model.n_features_in_
-    columns = names.tolist() if names is not None else None if first is None else range(first, first + width)
-    options: dict[str, Any] = table_options(arguments) | {"label": None, "variables": arguments.variables}
+def _results(arguments: Namespace, model: Any, data: Dataset, probabilities: Any, is_predicted: Any) -> Table:
+    """The output's columns. Only a predicted label is ever left empty."""
+    codes = probabilities.argmax(axis=1)
+    labels, confidence = as_written(model.classes_[codes]), probabilities.max(axis=1)
+    table = {"label": labels, "confidence": confidence.tolist()}
+    is_withheld = confidence < (arguments.min_confidence or 0)
+    if arguments.novelty or arguments.max_novelty is not None:
+        novelty = model.novelty(data.table)
+        table["novelty"] = novelty.tolist()
+        is_withheld |= novelty > (np.inf if arguments.max_novelty is None else arguments.max_novelty)
+    if arguments.min_confidence is not None or arguments.max_novelty is not None:
+        is_withheld &= is_predicted
+        kept = [None if withheld else label for label, withheld in zip(labels, is_withheld.tolist(), strict=True)]
+        table |= {"label": kept, "guess": labels}
+        inform(arguments, f"The labels of {is_withheld.sum():,} doubtful or novel rows are left empty")
+    if arguments.probabilities:
+        headings = [f"probability_{name}" for name in as_written(model.classes_)]
+        table |= dict(zip(headings, probabilities.T.tolist(), strict=True))
+    return with_ids(table, data.ids, data.id_name)
+
+
+def _read_for(model: Any, layout: FileLayout, arguments: Namespace) -> Dataset:
+    """The file, with its columns as the model names them."""
+    encoder, width = model.encoder_, model.n_features_in_
+    columns: Any = None if layout.first_index is None else range(layout.first_index, layout.first_index + width)
+    if encoder.names is not None:
+        columns = encoder.names[encoder.needed].tolist()
+    options: dict[str, Any] = table_options(arguments) | {"label": None, "columns": columns}
+    options |= {"variables": arguments.variables, "sheet": arguments.sheet}
+
+    def read_file(**changes: Any) -> Dataset:
+        return read(arguments.file, **options | changes)
+
     data = None
-    if arguments.id is None and hasattr(model, "id_column_"):
+    if arguments.id is None and layout.id_column is not None:
         with suppress(ValueError):  # this file need not have the fit's ids; any other fault comes up again
-            data = read(arguments.file, columns=columns, **options | {"id": model.id_column_})
-    data = data or read(arguments.file, columns=columns, **options)
+            data = read_file(id=layout.id_column)
+    data = data or read_file()
+    if isinstance(data.columns, list) and encoder.names is not None:
+        return replace(data, table=Frame(data.table, columns))
+    refuse_unknown(arguments, [data])
     if isinstance(data.columns, range) and len(data.columns) < width:  # the last features are zero throughout
-        return read(arguments.file, columns=range(data.columns.start, data.columns.start + width), **options)
-    return data
+        data = read_file(columns=range(data.columns.start, data.columns.start + width))
+    if data.X.shape[0] == width != data.X.shape[1] and format_of(Path(arguments.file)) == ".mtx":
+        data = read_file(variables="X.T")
+    if data.X.shape[1] != width:
+        advice = " If its samples are columns, pass --variables NAME.T." if width in data.X.shape else ""
+        raise ValueError(f"{arguments.file}: It has {data.X.shape[1]} features, not the model's {width}.{advice}")
+    return data if encoder.names is None else replace(data, table=Frame(data.X, encoder.names))

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import sshda
-from sshda.cli.files import check_outputs, read_domains
+from sshda.cli.files import as_source, check_outputs, input_paths, read_domains
 from sshda.cli.messages import inform, shows_progress
 from sshda.datasets.task import Task
 from sshda.io.dataset import Dataset
 from sshda.methods import make_method
-from sshda.source import Source
 from sshda.study.checkpoint import Checkpoint
 
 
@@ -53,7 +52,7 @@ def _run(arguments: Namespace, study: Callable[..., Any], files: Iterable[str], 
     if arguments.out is not None:
         Path(arguments.out).mkdir(parents=True, exist_ok=True)
         outputs = [Path(arguments.out, name) for name in (*files, Checkpoint.FILE)]
-        check_outputs(outputs, [*arguments.source, arguments.target] if arguments.target else [])
+        check_outputs(outputs, input_paths(arguments) if arguments.target else [])
     result = study(
         shots=arguments.shots,
         scale={"auto": "auto", "yes": True, "no": False}[arguments.scale],
@@ -73,8 +72,8 @@ def _task(arguments: Namespace) -> Task:
     target, sources = read_domains(arguments)
     about = f"Target {arguments.target}, with the source {' and '.join(arguments.source)}"
     paired = _pairing(arguments.paired, target, sources)
-    source = [Source(each.X, each.y, each.ids) for each in sources]
-    return Task(target.X, target.y, source, paired, ids=target.ids, truth=target.truth, about=about)
+    source = as_source(sources, arguments.rename)
+    return Task(target.table, target.y, source, paired, ids=target.ids, truth=target.truth, about=about)
 
 
 def _pairing(choice: str, target: Dataset, sources: list[Dataset]) -> Any:
