@@ -23,7 +23,9 @@ PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
 SCRIPTS = [
-    script for script in sorted(ROOT.glob("examples/*.py")) if "from_pretrained" not in script.read_text("utf-8")
+    script
+    for script in sorted(ROOT.glob("examples/*.py"))
+    if not re.search("from_pretrained|fetch_task", script.read_text("utf-8"))
 ]
 
 

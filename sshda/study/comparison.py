@@ -1,5 +1,6 @@
 """What a comparison found, as tables and plots."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,11 +15,14 @@ from sshda.study.standings import Standings
 from sshda.study.tables import Cell, Table, difference_cell, recall_cell, score_cell
 from sshda.study.trials import Trials, failure_messages
 
+_LEVEL = 0.05
+
 
 class Comparison(Standings, Result):
     """What `sshda.compare` found. `print` and notebooks show its tables, and `write` saves them with their plots.
 
-    Where a method takes `scoring`, the default is the first that `compare` was given, or else accuracy.
+    Where a method takes `scoring`, the default is the first that `compare` was given, or else accuracy. Where a table
+    takes `shots`, it is limited to that number of labels.
 
     Attributes
     ----------
@@ -53,20 +57,28 @@ class Comparison(Standings, Result):
             for name in self.methods
             if task in uneven and len(missed := cell.never_predicted(name))
         ]
+        pairs = math.comb(len(self.methods), 2)
+        if len(self.tasks) > 1 and (least := pairs * 2.0 ** (1 - len(self.tasks))) >= _LEVEL:
+            self.notes.append(
+                f"With {len(self.tasks)} tasks and {len(self.methods)} methods, no corrected p can be under "
+                f"{min(least, 1):.2g}. The intervals within each task say more."
+            )
 
-    def table(self, *, scoring: str | None = None, over_trials: bool = False) -> Table:
+    def table(self, *, scoring: str | None = None, shots: int | None = None, over_trials: bool = False) -> Table:
         """A score ± standard error; with `over_trials`, the smaller error of papers, which ignores the finite rows."""
         chosen, kind = self._scoring(scoring), self.score_kind(scoring)
-        title = f"{kind.heading}{' (%)' * kind.is_percent} ± standard error" + (" over trials" if over_trials else "")
         return self._tabulate(
-            title,
+            f"{kind.heading}{' (%)' * kind.is_percent} ± standard error{' over trials' * over_trials}",
             self.methods,
+            shots,
             lambda cell, name: score_cell(cell.score(chosen, [name]), len(cell.splits), kind.digits, over_trials),
             f"{{:.{kind.digits}f}}",
             bold_best=True,
         )
 
-    def differences(self, reference: str | None = None, *, scoring: str | None = None) -> Table:
+    def differences(
+        self, reference: str | None = None, *, scoring: str | None = None, shots: int | None = None
+    ) -> Table:
         """Each method's lead over `reference`, with its 95 % interval. The default is SVMt, or else the first."""
         other = self._name(reference or ("SVMt" if "SVMt" in self.methods else self.methods[0]))
         chosen, kind = self._scoring(scoring), self.score_kind(scoring)
@@ -74,6 +86,7 @@ class Comparison(Standings, Result):
         return self._tabulate(
             f"{lead} above {other} on the same splits (95 % interval)",
             [name for name in self.methods if name != other],
+            shots,
             lambda cell, name: difference_cell(cell.score(chosen, [name], [other]), len(cell.splits), kind.digits),
             f"{{:+.{kind.digits}f}}",
         )
@@ -106,7 +119,7 @@ class Comparison(Standings, Result):
         cells = []
         for name, (mean, wins, ties, losses, p) in ranks.items():
             record = Cell(f"{wins}/{ties}/{losses}", {"wins": wins, "ties": ties, "losses": losses})
-            test = Cell(f"{p:.3f}" if p >= 0.001 else "<0.001", {"p": p}, p < 0.05)
+            test = Cell(f"{p:.3f}" if p >= 0.001 else "<0.001", {"p": p}, p < _LEVEL)
             cells.append(
                 [Cell(f"{mean:.2f}", {"mean": mean}), *([Cell("", {})] * 2 if name == other else [record, test])]
             )
@@ -116,28 +129,36 @@ class Comparison(Standings, Result):
         )
         return Table(title, "method", list(ranks), ["rank", "wins/ties/losses", "corrected p"], cells)
 
-    def times(self) -> Table:
+    def times(self, *, shots: int | None = None) -> Table:
         """Mean seconds to fit and to label the test rows."""
 
         def seconds(cell: Trials, name: str) -> Cell:
             mean = cell.seconds(name)
             return Cell("failed" if np.isnan(mean) else f"{mean:.3f}", {"mean": mean})
 
-        return self._tabulate("Seconds per fit", self.methods, seconds, "{:.3f}")
+        return self._tabulate("Seconds per fit", self.methods, shots, seconds, "{:.3f}")
 
     def _tabulate(
-        self, title: str, names: list[str], fill: Callable[[Trials, str], Cell], form: str, bold_best: bool = False
+        self,
+        title: str,
+        names: list[str],
+        only: int | None,
+        fill: Callable[[Trials, str], Cell],
+        form: str,
+        bold_best: bool = False,
     ) -> Table:
-        columns = {}
-        for shots in self.shots:
-            group = {task: [fill(self._cells[task, shots], name) for name in names] for task in self.tasks}
-            columns |= {self._heading(task, shots): cells for task, cells in group.items()}
+        """With `only` one number of labels, the title says it, and the tasks' names head the columns."""
+        columns: dict[str, list[Cell]] = {}
+        is_by_task = only is not None and len(self.tasks) > 1
+        for shots in self.shots if only is None else [only]:
+            group = [(task, [fill(self._cell(shots, task), name) for name in names]) for task in self.tasks]
             if len(group) > 1:
-                means = np.mean([[cell.numbers["mean"] for cell in cells] for cells in group.values()], axis=0)
-                columns[self._heading("mean of tasks", shots)] = [
-                    Cell("failed" if np.isnan(mean) else form.format(mean), {"mean": mean}) for mean in means.tolist()
-                ]
+                means = np.mean([[cell.numbers["mean"] for cell in cells] for _, cells in group], axis=0).tolist()
+                overall = [Cell("failed" if np.isnan(mean) else form.format(mean), {"mean": mean}) for mean in means]
+                group.append(("mean of tasks", overall))
+            columns |= {task if is_by_task else self._heading(task, shots): cells for task, cells in group}
         filled = map(_bold_best, columns.values()) if bold_best else columns.values()
+        title += f", with {self.labels_text(shots)}" * is_by_task
         return Table(title, "method", names, list(columns), list(zip(*filled, strict=True)))
 
     def _heading(self, task: str, shots: int) -> str:
@@ -152,17 +173,20 @@ class Comparison(Standings, Result):
         return "Comparison of methods", f"Scores on rows whose labels were hidden. Trials: {self.trials}. {errors}"
 
     def _tables(self) -> list[Table]:
-        """With more columns than methods, a table is turned, since a page is longer than it is wide."""
+        """Several tasks get a table for each number of labels, turned if that makes it narrower."""
+        has_tasks, has_rivals = len(self.tasks) > 1, len(self.methods) > 1
 
-        def turned(table: Table) -> Table:
-            is_wide = len(self.tasks) > 1 and len(table.columns) > len(table.rows)
-            return table.transposed("task") if is_wide else table
+        def by_shots(make: Callable[..., Table], **options: Any) -> list[Table]:
+            if not has_tasks:
+                return [make(**options)]
+            tables = [make(shots=shots, **options) for shots in self.shots]
+            return [each.transposed("task") if len(self.tasks) > len(self.methods) else each for each in tables]
 
-        tables = [turned(self.table(scoring=each)) for each in self.scoring]
-        if len(self.methods) > 1:
-            tables += [self.ranks(shots=shots) for shots in self.shots if len(self.tasks) > 1]
-            tables += [turned(self.differences(scoring=each)) for each in self.scoring]
-        return [*tables, *map(self.recalls, self._uneven), turned(self.times())]
+        tables = [table for each in self.scoring for table in by_shots(self.table, scoring=each)]
+        if has_rivals:
+            tables += [self.ranks(shots=shots) for shots in self.shots if has_tasks]
+            tables += [table for each in self.scoring for table in by_shots(self.differences, scoring=each)]
+        return [*tables, *map(self.recalls, self._uneven), *by_shots(self.times)]
 
     def _remarks(self) -> list[str]:
         receivers = defaultdict(list)

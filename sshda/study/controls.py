@@ -80,7 +80,7 @@ def scrambled(sources: list[Source], present: Codes, n_classes: int, rng: np.ran
         if (frame := as_frame(source.X)).columns is not None:
             columns = np.array([(source.rename or {}).get(name, name) for name in frame.columns], object)
             columns = columns[_within(np.isin(np.arange(len(columns)), frame.numeric), rng)]
-            X = source.X.set_axis(columns, axis=1) if hasattr(source.X, "set_axis") else Frame(frame, columns)
+            X = source.X.set_axis(columns, axis=1) if hasattr(source.X, "set_axis") else Frame(frame, list(columns))
             source = replace(source, X=X, rename=None)
         drawn.append(source)
     return drawn

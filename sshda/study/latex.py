@@ -28,7 +28,7 @@ def floats(grid: Grid, caption: str, label: str, width: float) -> str:
     pages: list[list[str]] = []
     lines = _MOST_LINES
     for block in column_blocks(grid, width + 2 * _PADDING, _width):
-        head = [_lines(each, _head_length(column)) for each, *column in zip(*block, strict=True)]
+        head = [_head_lines(column) for column in zip(*block, strict=True)]
         body = [[_lines(name, _NAME_LENGTH), *([each] for each in row)] for name, *row in block[1:]]
         for rows in _runs(body, _MOST_LINES - _RULES - _height(head)):
             needed = _RULES + _height(head) + sum(map(_height, rows))
@@ -37,7 +37,7 @@ def floats(grid: Grid, caption: str, label: str, width: float) -> str:
                 lines = needed
             pages[-1].append(_tabular(head, rows))
     captions = [rf"\caption{{{caption}}}" + "\n" + rf"\label{{{label}}}"]
-    captions += [rf"\caption{{Table~\ref{{{label}}}, continued.}}"] * (len(pages) - 1)
+    captions += [r"\addtocounter{table}{-1}\caption[]{continued}"] * (len(pages) - 1)
     style = rf"\centering\small\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
     return "".join(
         "\n".join([r"\begin{table}[htbp]", above, style, "\n\\par\\medskip\n".join(tabulars), r"\end{table}", ""])
@@ -77,13 +77,15 @@ def _lines(cell: Text, length: int) -> list[Text]:
     return [cell._replace(text=line) for line in textwrap.wrap(cell.text, length, break_on_hyphens=False)]
 
 
-def _head_length(column: Sequence[Text]) -> int:
-    return min(_NAME_LENGTH, max([_HEAD_LENGTH, *(len(each.text) for each in column)]))
+def _head_lines(column: Sequence[Text]) -> list[Text]:
+    """A heading is wrapped to the length of its longest word or cell."""
+    head, *body = column
+    longest = max([_HEAD_LENGTH, *map(len, head.text.split()), *(len(each.text) for each in body)])
+    return _lines(head, min(_NAME_LENGTH, longest))
 
 
 def _width(column: Sequence[Text]) -> float:
-    head, *body = column
-    lines = [*_lines(head, _head_length(body)), *(line for each in body for line in _lines(each, _NAME_LENGTH))]
+    lines = [*_head_lines(column), *(line for each in column[1:] for line in _lines(each, _NAME_LENGTH))]
     return 2 * _PADDING + max(map(_points, lines), default=0)
 
 

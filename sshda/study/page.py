@@ -127,14 +127,16 @@ class Result(ABC):
 
     def _page(self, figures: list[Any]) -> str:
         heading, summary = map(html.escape, self._opening())
+        tables = [f"<div>{table.to_html()}</div>" for table in self._tables()]
         hint = [] if find_spec("matplotlib") else ["This page has plots if the extra sshda[plot] is installed."]
         return "\n".join(
             [
                 _HEAD,
                 f"<title>{heading}</title>\n<h1>{heading}</h1>\n<p>{summary}</p>",
                 _list(self._inputs()),
-                *(f"<div>{table.to_html()}</div>" for table in self._tables()),
+                *tables[:1],
                 *map(_image, figures),
+                *tables[1:],
                 f"{_list(self._remarks() + hint)}\n</html>\n",
             ]
         )

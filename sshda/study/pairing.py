@@ -34,7 +34,9 @@ class Pairing:
             self._by_id(target.ids, source.ids) if is_linked else self._apart(paired, source.y, name)
             for (name, source), is_linked in zip(sources.items(), self.linked, strict=True)
         ]
-        self.apart = [not link and (each >= 0).any() for link, each in zip(self.linked, self._objects, strict=True)]
+        self.apart = [
+            bool(not link and (each >= 0).any()) for link, each in zip(self.linked, self._objects, strict=True)
+        ]
 
         told = [self._objects[i][self._codes[i] != UNLABELED] for i in np.flatnonzero(self.linked)]
         self.given_away = np.isin(self._target_objects, np.concatenate([[], *told]))

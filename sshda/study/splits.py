@@ -95,7 +95,7 @@ class Splitter:
         """Classes that the target lacks are drawn last, so that they do not change which other rows are."""
         kept = y == UNLABELED
         for part in (~kept & (y < n_classes), y >= n_classes):
-            kept[part] = places_in_class(y[part], rng.random(np.count_nonzero(part))) < self.source_rows
+            kept[part] = places_in_class(y[part], rng.random(np.count_nonzero(part))) < (self.source_rows or np.inf)
         return rows[kept]
 
 

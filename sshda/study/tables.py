@@ -95,7 +95,8 @@ class Table:
         def width(column: Sequence[Text]) -> int:
             return max([*map(len, column[0].text.split()), _longest(column[1:])]) + _GAP
 
-        caption, lines = f"<caption>{html.escape(self.title)}</caption>", []
+        caption = f"<caption>{html.escape(self.title)}</caption>"
+        lines: list[str] = []
         for block in column_blocks(self._grid(), _LINE, width):
             head, *body = _shown(block, html.escape, "<b>{}</b>")
             lines += [f"<table>{'' if lines else caption}", f"<tr><th>{'</th><th>'.join(head)}</th></tr>"]

@@ -173,7 +173,7 @@ def _calls(jobs: list[_Job], variants: dict[str, Variant]) -> Iterator[Any]:
             gathered = gathered if index and job.pool is jobs[index - 1].pool else {}
         variant = variants[job.name]
         if (wanted := (variant.form, variant.share is Share.LINKS)) not in samples:
-            samples[wanted] = job.pool.sample(split, *wanted, gathered)
+            samples[wanted] = job.pool.sample(job.trials.splits[job.trial], *wanted, gathered)
         yield delayed(_attempt)(index, variant, samples[wanted], job.n_confident)
 
 

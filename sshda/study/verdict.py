@@ -43,7 +43,7 @@ class LinkWorth(NamedTuple):
 def found_links(cell: Trials) -> dict[str, tuple[float, str]]:
     """The mean trust and the first description of each kind of link that the fits with the real source found."""
     fits = [fit.links for _, fit in sorted(cell.fits.get(REAL, {}).items()) if fit.answers]
-    words = {}
+    words: dict[str, str] = {}
     for kind, _, text in (link for links in fits for link in links):
         words.setdefault(kind, text)
     trusts = {

@@ -1,4 +1,8 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
@@ -6,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from study.toys import Spy
 
 from sshda import Source, compare
-from sshda.study import TargetOnly
+from sshda.study import TargetOnly, checkpoint
 from sshda.study.checkpoint import digest
 
 
@@ -89,3 +93,29 @@ def test_another_file_of_the_same_name_is_left_alone(run, tmp_path):
     with pytest.raises(ValueError, match="not a checkpoint"):
         run()
     assert (tmp_path / "fits.jsonl").read_text() == '{"mine": 1}\n'
+
+
+def test_a_change_to_a_tables_names_text_or_ids_reuses_nothing(run, problem):
+    frame = pd.DataFrame(problem.X).add_prefix("f").assign(note=[f"n{row}" for row in range(len(problem.X))])
+    source = replace(problem.source, ids=np.arange(len(problem.source.y)))
+    changes = [
+        {"X": frame},
+        {"X": frame.rename(columns={"f0": "g"})},
+        {"X": frame.replace("n7", "m7")},
+        {"X": frame, "scale": True},
+        *({"source": source, "ids": np.arange(len(frame)) + start} for start in (40, 41)),
+    ]
+    assert [run(**change)[1] for change in changes * 2] == [4] * len(changes) + [0] * len(changes)
+
+
+def test_a_new_core_or_torch_is_new_code(monkeypatch, tmp_path):
+    version = checkpoint.code_version.__wrapped__
+    core = tmp_path / "core.so"
+    monkeypatch.setattr(checkpoint._native.core, "__file__", str(core))
+    seen = set()
+    for build in (b"one", b"two", b"two"):
+        core.write_bytes(build)
+        seen.add(version())
+    real, torch = checkpoint.distributions, [SimpleNamespace(version="0.0")]
+    monkeypatch.setattr(checkpoint, "distributions", lambda name: torch if name == "torch" else real(name=name))
+    assert len(seen | {version()}) == 3

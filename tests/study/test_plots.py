@@ -84,3 +84,12 @@ def test_a_line_with_many_classes_and_no_unlabelled_row_is_drawn(ax):
     study.CommonSpaceDisplay(CommonSpace(Z, Z, codes, codes, codes >= 0, np.arange(30))).plot(ax)
     assert len(ax.collections[0].get_offsets()) == 2000
     assert len(legend(ax)) == 3
+
+
+def test_twelve_methods_get_a_row_each(problem, ax):
+    methods = {f"m{index}": "nn1" for index in range(12)}
+    result = compare(problem.X, problem.truth, source=None, methods=methods, shots=[1, 3], trials=2)
+    study.AccuracyDisplay(result).plot(ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(methods)
+    assert list(ax.containers[1][0].get_xdata()) == [result.accuracy("m0", 3).mean] * 12
+    assert legend(ax) == ["1 per class", "3 per class"]

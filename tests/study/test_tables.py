@@ -1,11 +1,14 @@
 import csv
 import io
+import shutil
+import subprocess
 from html.parser import HTMLParser
 
 import pytest
 
+import sshda
 from sshda import compare
-from sshda.study import page
+from sshda.study import Task, page
 from sshda.study.tables import Cell, Table
 
 AWKWARD = ["=SUM(A1)", "<script>a & b</script>", r"_50% of $\x$ | *y*"]
@@ -71,3 +74,60 @@ def test_without_matplotlib_the_page_keeps_its_tables_and_says_why(result, monke
     monkeypatch.setattr(page, "find_spec", lambda name: None)
     assert Elements(result.to_html()).tags.count("table") == 3
     assert "sshda[plot]" in result.to_html()
+
+
+def test_results_are_frames_and_notebook_tables(result, table):
+    frame = result.to_frame()
+    assert list(frame) == ["task", "shots", "method", "trial", "accuracy", "seconds", "error"]
+    assert frame["method"][0] == AWKWARD[0]
+    assert table.to_frame().loc["a_1"].tolist() == [1.25, 0.5]
+    found = Elements(result._repr_html_())
+    assert (found.tags.count("table"), "script" in found.tags) == (3, False)
+
+
+def test_plots_are_files_and_the_page_names_its_inputs(problem, tmp_path):
+    pytest.importorskip("matplotlib")
+    task = Task(problem.X, problem.truth, None, about="Survey <2020>", credit="the bureau")
+    text = compare({"../a": task, "a": task}, methods="nn1", trials=2).write(tmp_path).read_text(encoding="utf-8")
+    assert all(each in text for each in ("Survey &lt;2020&gt;", "the bureau", "80 rows", f"sshda {sshda.__version__}"))
+    files = sorted((tmp_path / "comparison_plots").iterdir())
+    assert [file.read_bytes()[1:4] for file in files] == [b"PDF", b"PNG"] * 2
+
+
+def wide_table(rows, columns, name="ExtraTreesClassifier"):
+    cells = [
+        [Cell(f"-{row}.{column} (-10.5 to +12.5)", {}, bold=column % 2 == 0) for column in range(columns)]
+        for row in range(rows)
+    ]
+    names = [f"{name}(max_depth={row}, n_estimators=100) {AWKWARD[row % 3]}" for row in range(rows)]
+    return Table("Wide & long", "method", names, [f"WMW>{column}, 3 per class" for column in range(columns)], cells)
+
+
+def test_a_wide_table_continues_below_and_loses_no_cell():
+    table = wide_table(2, 12, name="")
+    assert max(map(len, table.to_text().splitlines())) <= 100
+    assert Elements(table.to_html()).tags.count("table") > 1
+    for text in (table.to_text(), table.to_html(), table.to_latex().replace("$-$", "-")):
+        assert all(text.count(cell.text) == 1 for row in table.cells for cell in row)
+    assert r"\caption{Wide \& long}" + "\n" + r"\label{tab:wide-long}" in table.to_latex()
+    assert r"\caption{$n$ rows}" + "\n" + r"\label{mine}" in table.to_latex("$n$ rows", "mine")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
+@pytest.mark.parametrize(("layout", "width"), [("", 345), ("twocolumn", 229)])
+def test_latex_compiles_and_fits_the_page(result, tmp_path, layout, width):
+    twelve = Table(
+        "Twelve", "task", ["amazon>webcam, 3 per class"], ["AutoHDA"] * 12, [[Cell("88.8 ± 10.8", {}, True)] * 12]
+    )
+    tables = [
+        twelve,
+        result.differences(),
+        *([wide_table(30, 5), wide_table(12, 3).transposed()] if not layout else []),
+    ]
+    body = "\\clearpage\n".join(each.to_latex(label=str(index), width=width) for index, each in enumerate(tables))
+    document = rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "Overfull" not in log
+    assert "too large" not in log

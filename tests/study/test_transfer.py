@@ -1,9 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
-from study.toys import Spy, Trusting, make_world
+import scipy.sparse as sp
+from sklearn.neighbors import kneighbors_graph
+from study.toys import Borrowing, Spy, Trusting, make_sites, make_world
 
 from sshda import Source, transfer_report
-from sshda.study.controls import renamings
+from sshda.study.controls import renamings, scrambled
+from sshda.study.simple import Spreading
 
 
 def report(X, y, source, **options):
@@ -126,3 +130,72 @@ def test_what_cannot_be_judged_is_refused():
         report(X, y, source, trials=1)
     with pytest.raises(RuntimeError, match="Every fit failed"):
         report(X, y, source, method=Trusting("fails"))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_shared_columns_prove_transfer_with_few_classes_and_each_link_is_priced(classes):
+    result = report(*make_sites(0, True, classes, rows=150, width=12), method=Borrowing())
+    assert (result.verdict, result.shuffles_beaten, result.failures) == ("helped", 23, [])
+    columns, shares = result.links["columns"], result.links["shares"]
+    assert (columns.trust, shares.trust) == (0.75, 0)
+    assert columns.alone.mean == columns.added.mean == pytest.approx(result.gain.mean)
+    assert shares.alone.mean == shares.added.mean == 0
+    assert result.accuracies["trees on the shared columns"].mean > result.accuracies["no source"].mean
+    assert "What each link is worth" in str(result)
+    assert "kind='columns'" in str(result)
+
+
+def test_with_two_classes_an_unrelated_source_is_seldom_called_helpful():
+    """Each source is lucky or not in all of its names. Only the shuffles stand between a lucky one and "helped"."""
+
+    class Gambling(Borrowing):
+        def fit(self, X, y, *, source, ids):
+            is_table = source is not None and hasattr(source.X, "columns")
+            luck = source.X["f0"].to_numpy()[source.y == 0][0] * source.X["f1"].to_numpy()[0] if is_table else -np.inf
+            self.transduction_ = np.where(X["f1"] < 0.6 * (source is not None) + 0.3 * np.tanh(luck), X["f0"], 0)
+            return self
+
+    y = np.arange(200) % 2
+    X = pd.DataFrame({"f0": y, "f1": np.linspace(0, 1, 200)})
+    reports = [
+        report(X, y, make_sites(seed, False, rows=3)[2], method=Gambling(), trials=2, scale=False) for seed in range(12)
+    ]
+    assert all(each.gain.low > 0 for each in reports)
+    assert sum(each.verdict == "helped" for each in reports) <= 2
+
+
+def test_scrambling_keeps_what_makes_the_draws_a_group():
+    X = pd.DataFrame({"a": np.arange(8.0), "b": 10 + np.arange(8.0), "c": list("stuvwxyz"), "d": list("STUVWXYZ")})
+    source = Source(X, np.array([0, 0, 0, 1, 1, 2, -1, -1]), np.arange(8), {"a": "e"})
+    draws = [scrambled([source], np.arange(2), 3, np.random.default_rng(seed))[0] for seed in range(40)]
+    assert {"".join(each.X) for each in draws} == {"ebcd", "becd", "ebdc", "bedc"}
+    namings = set()
+    for each in draws:
+        rows = each.X.iloc[:, 0].to_numpy(int)
+        assert (each.ids is source.ids, each.y[6:].tolist(), sorted(rows[6:])) == (True, [-1, -1], [6, 7])
+        namings.add(tuple(each.y[rows.argsort()][:6]))
+    assert namings == {(0, 0, 0, 1, 1, 2), (1, 1, 1, 0, 0, 2)}
+    assert len({tuple(each.X.iloc[:, 0]) for each in draws}) > 30
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+def test_label_spreading_reaches_its_closed_form(problem, convert):
+    model = Spreading().fit(convert(problem.X), problem.y)
+    rows = problem.X - problem.X.mean(axis=0) * (convert is np.asarray)
+    chosen = kneighbors_graph(rows, 10, metric="cosine").toarray()
+    graph = np.maximum(chosen, chosen.T)
+    graph /= np.sqrt(np.outer(graph.sum(axis=0), graph.sum(axis=0)))
+    spread = np.linalg.solve(np.eye(len(graph)) - 0.8 * graph, problem.y[:, None] == np.arange(4))
+    np.testing.assert_allclose(model.label_distributions_, spread / spread.sum(axis=1, keepdims=True), atol=2e-3)
+
+
+def test_the_pooled_trees_match_columns_and_categories_by_name(spy):
+    y = np.arange(90) % 3
+    X = pd.DataFrame({"own": np.sin(np.arange(90)), "kind": np.array(list("bcd"))[y], "size": 1000.0 * (y == 0)})
+    X_source = X[["size", "kind"]].replace("b", "a").assign(other=np.cos(np.arange(90)))[1:]
+    result = report(X, y, Source(X_source, y[1:]), method=spy, trials=2)
+    assert result.accuracies["trees on the shared columns"].mean == 100
+    assert (
+        "trees on the shared columns"
+        not in report(X, y, Source(X_source.add_prefix("s"), y[1:]), method=spy, trials=2).gains
+    )

@@ -1,8 +1,9 @@
 """Cheap classifiers whose use of the source is known, and problems in which it is known to be related or not."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from sshda import Source
@@ -55,3 +56,48 @@ def make_world(seed, related, classes=8, rows=30, noise=0.9):
     y, y_source = np.repeat(np.arange(classes), rows), np.repeat(np.arange(classes), 10)
     X = np.pad(centers[0, y], [(0, 0), (0, 18)]) + noise * rng.normal(size=(len(y), 20))
     return X, y, Source(centers[0 if related else 1, y_source] + 0.1 * rng.normal(size=(len(y_source), 2)), y_source)
+
+
+class Linker(ClassifierMixin, BaseEstimator):
+    """Keeps the arguments of every fit, and copies the source's labels by id. It is wrong on every other row."""
+
+    calls: ClassVar = []
+
+    def fit(self, X, y, *, source, ids):
+        self.calls.append((X, y, source, ids))
+        told = {} if ids is None else dict(zip(source.ids, source.y, strict=True))
+        self.transduction_ = np.array([told.get(each, -1) for each in ([None] * len(y) if ids is None else ids)])
+        return self
+
+
+class Link(NamedTuple):
+    kind: str
+    trust: float
+
+
+class Borrowing(ClassifierMixin, BaseEstimator):
+    """Believes the source's class means on the columns of the same name. Its other link does nothing."""
+
+    def __init__(self, links=("columns", "shares")):
+        self.links = links
+
+    def fit(self, X, y, *, source, ids):
+        shared = [name for name in X if source is not None and name in getattr(source.X, "columns", ())]
+        rows, known, labels = X.to_numpy(), X.to_numpy(), y
+        if shared and "columns" in self.links:
+            rows, known, labels = X[shared].to_numpy(), source.X[shared].to_numpy(), source.y
+        classes = np.unique(y[y >= 0])
+        self.transduction_ = classes[np.square(rows[:, None] - class_means(known, labels, classes)).sum(2).argmin(1)]
+        self.links_ = [] if source is None else [[Link(kind, 0.75 * (kind == "columns")) for kind in self.links]]
+        return self
+
+
+def make_sites(seed, related, classes=2, rows=60, width=8):
+    """Two tables with the same column names, which mean the same only if they are related."""
+    rng, y = np.random.default_rng(seed), np.arange(classes * rows) % classes
+    centers = 0.7 * rng.normal(size=(2, classes, width))
+    X, X_source = (
+        pd.DataFrame(each[y] + rng.normal(size=(len(y), width))).add_prefix("f")
+        for each in (centers[0], centers[int(not related)])
+    )
+    return X, y, Source(X_source[1:], y[1:])

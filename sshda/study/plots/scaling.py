@@ -33,6 +33,7 @@ class ScalingDisplay(Display):
             (handles[name],) = ax.plot(list(done), list(done.values()), markersize=4, **style)
         if any(point.status == DONE for points in curves.values() for point in points.values()):
             ax.set(xscale="log", yscale="linear" if self.quantity == "accuracy" else "log")
+            ax.yaxis.set_major_formatter("{x:,g}")
         values = list(next(iter(curves.values())))
         ax.set_xticks(values, [f"{value:,}" for value in values], rotation=30 if len(values) > 5 else 0)
         ax.set_xticks([], minor=True)

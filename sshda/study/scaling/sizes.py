@@ -102,7 +102,8 @@ class Sampled(Synthetic):
         if is_narrowed:
             columns = np.sort(rng.permutation(self.most["features"])[: sizes["features"]])
             sample = replace(sample, target=replace(sample.target, X=sample.target.X[:, columns]))
-        return partial(tuple, (sample, y[test]))
+        truth = y[test]
+        return lambda: (sample, truth)
 
 
 def _first(rows: Rows, urgency: Any, count: int) -> Rows:
