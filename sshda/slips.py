@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
 from sshda.labels import read_labels
 
 _MARKERS = {
@@ -30,10 +28,7 @@ Tally = Counter[Any]
 
 def tally(y: Any, name: str = "y") -> Tally:
     labels, labeled = read_labels(y, name)
-    if labels.dtype == object:
-        counts = Counter(labels.tolist())
-    else:
-        counts = Counter(dict(zip(*(each.tolist() for each in np.unique(labels, return_counts=True)), strict=True)))
+    counts = Counter(labels.tolist())
     counts[None] = len(labeled) - len(labels)
     return counts
 

@@ -21,6 +21,7 @@ from sshda.cli.classes import (
 )
 from sshda.cli.messages import as_flag, inform
 from sshda.io.answers import Answer, read_answers, with_answers
+from sshda.io.classes import parse_labels
 from sshda.io.columns import find
 from sshda.io.dataset import Dataset, NoLabels
 from sshda.io.reading import read
@@ -104,6 +105,8 @@ def _read(arguments: Namespace, path: str, domain: Any, **options: Any) -> Any:
     """With labels as they are spelt, or None in an empty cell."""
     with spelling_options(lambda name, value: as_flag(_FLAGS[domain].get(name, name), value)):
         data = read(path, domain=domain, unlabeled=(), **table_options(arguments), **options)
+    if data.ids is not None and set(map(type, data.ids)) - {str, int, type(None)}:  # such as an index of dates
+        data = replace(data, ids=as_spelt(parse_labels(data.ids, ())))
     y = np.full(data.X.shape[0], None) if data.y is None else as_spelt(data.y)
     return replace(data, y=y, truth=None if data.truth is None else as_spelt(data.truth))
 

@@ -22,7 +22,7 @@ _DECORATED = re.compile(r"-?(0|[1-9][0-9]*)[.,](0|00|0{4,})|-?[0-9]\.[0-9]+e\+[0
 
 def clean(text: str) -> str:
     """A name without the differences that cannot be seen."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip("\0").strip())
 
 
 def parse_labels(values: Iterable[Any], unlabeled: Collection[str] | None) -> NDArray[Any]:

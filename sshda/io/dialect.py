@@ -73,8 +73,9 @@ def find_dialect(opener: Opener, request: Request, delimiter: str | None) -> Dia
     for i, name in enumerate(roles.names[1:], 1):
         if not name and roles.features and any(cell.strip() for cells in body for cell in cells[i : i + 1]):
             raise ValueError(f"Column {i + 1} holds values but has no name. Name it, or delete it.")
+    nulls = set(NULLS)
     head = [row for row in body if len(row) == len(header)][: max(3, _HEAD_CELLS // len(header))]
-    cells = {i: [cell for row in head if (cell := row[i].strip()) not in NULLS] for i in roles.features}
+    cells = {i: [cell for row in head if (cell := row[i].strip()) not in nulls] for i in roles.features}
     decimal = request.decimal or _find_decimal([cell for column in cells.values() for cell in column], delimiter)
     numeric = [i for i, column in cells.items() if all(map(_NUMBER.fullmatch, column))]
     return Dialect(delimiter, decimal, header_lines, max(map(len, lines)), roles, numeric)

@@ -184,8 +184,9 @@ def _read_labels(path: Path, request: Request) -> tuple[Any, Any]:
         heading = [clean(cell.strip('" ')).casefold() for cell in re.split("[,;\t]", lines[0] if lines else "")]
         has_heading = clean(request.label or "").casefold() in heading
         if not has_heading or len(heading) == 1:  # an empty line is an unlabelled row, which a table would pass over
-            cells = csv.reader(lines[has_heading:], delimiter="\t", strict=True)
-            return parse_labels(("\t".join(row) for row in cells), request.unlabeled), None
+            rows = list(csv.reader(lines[has_heading:], delimiter="\t", strict=True))
+            if all(len(row) < 2 for row in rows):
+                return parse_labels(map("".join, rows), request.unlabeled), None
     table = _read(path, request)
     return table.y, table.ids
 

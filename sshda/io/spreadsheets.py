@@ -3,6 +3,7 @@
 import csv
 import io
 import warnings
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -54,4 +55,6 @@ def _text(cell: Any) -> str:
             return str(int(cell))
         text = repr(cell)
         return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 might be thousands; 1.2340 is not
-    return str(cell.total_seconds() / 86_400 if hasattr(cell, "total_seconds") else cell)
+    if isinstance(cell, timedelta):
+        return f"{cell // timedelta(hours=1)}:{cell.seconds // 60 % 60:02}:{cell.seconds % 60:02}"
+    return str(cell)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 GAPS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?")
 """What stands for an empty cell in any column, in lower case."""
 
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # from the full-width forms of East Asian keyboards
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -24,15 +26,25 @@ class Cells:
     def of(cls, column: Any) -> "Cells":
         """A value is spelt alike whatever its type: without outer spaces, 1.0 as 1, and True as true."""
         texts, codes = _distinct(column)
-        texts = pc.utf8_trim_whitespace(texts.cast(pa.large_string()))
+        texts = texts.cast(pa.large_string())
         if not pc.all(pc.string_is_ascii(texts)).as_py():
-            texts = pa.array(
-                [unicodedata.normalize("NFC", text) for text in texts.fill_null("").to_pylist()], texts.type
-            )
+            plain = (unicodedata.normalize("NFC", text).translate(_NARROW) for text in texts.fill_null("").to_pylist())
+            texts = pa.array(plain, texts.type)
+        texts = pc.utf8_trim_whitespace(texts)
         lower = pc.utf8_lower(texts)
         texts = pc.if_else(is_in(lower, ("true", "false")), lower, texts)
-        texts, merged = _distinct(pc.if_else(is_in(lower, GAPS), None, texts))
-        return cls(texts, np.append(merged, len(texts))[codes])
+        return cls(texts, codes).respelt(pc.if_else(is_in(lower, GAPS), None, texts))
+
+    def respelt(self, texts: pa.Array) -> "Cells":
+        """With these in place of its texts. They may repeat, or be null for a gap."""
+        texts, merged = _distinct(texts)
+        return Cells(texts, self.spread(merged, np.int32(len(texts))))
+
+    def folded(self) -> "Cells":
+        """In lower case and without a final full stop. Codes of one or two letters keep their case."""
+        texts = pc.replace_substring_regex(self.texts, r"([^\d.])\.$", r"\1")
+        texts = pc.if_else(pc.greater(pc.utf8_length(texts), 2), pc.utf8_lower(texts), texts)
+        return self if texts.equals(self.texts) else self.respelt(texts)
 
     @property
     def counts(self) -> NDArray[np.intp]:

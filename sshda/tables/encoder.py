@@ -18,6 +18,7 @@ from sshda.tables.cells import Cells
 from sshda.tables.expansions import Categories, Words
 from sshda.tables.frame import Frame, Positions, as_frame
 from sshda.tables.matrices import as_matrix, is_finite, is_float_matrix, places_of, side_by_side
+from sshda.tables.numerals import without_unit
 from sshda.tables.quantities import BOOLEAN, DATES, is_word, read_texts, read_typed, typed_style
 
 _DENSE_VALUES = 2**24  # a matrix of more values is sparse if most of them are the zeros of categories
@@ -49,6 +50,8 @@ class TableEncoder:
     wordy : ndarray
         The quantities that held words, so that more of them are no surprise.
     expansions : tuple of Categories and Words
+    units : dict
+        What follows the numbers in a quantity's text.
     """
 
     width: int
@@ -59,6 +62,7 @@ class TableEncoder:
     styles: dict[int, str] = field(default_factory=dict)
     wordy: Positions = field(default_factory=_none)
     expansions: tuple[Categories | Words, ...] = ()
+    units: dict[int, str] = field(default_factory=dict)
 
     @property
     def quantities(self) -> Positions:
@@ -103,9 +107,10 @@ class TableEncoder:
         frame = as_frame(X)
         places = self._places(frame, owner)
         read, cells = {}, {}
-        for position in self.quantities[np.isin(places[self.quantities], list(frame.others))].tolist():
+        dates = [position for position, style in self.styles.items() if style in DATES]
+        for position in {*self.quantities[np.isin(places[self.quantities], list(frame.others))].tolist(), *dates}:
             with about("X", self.names, position):
-                read[position] = self._read(frame.others[places[position]], position)
+                read[position] = self._read(frame.column(places[position]), position)
         for position in (each.position for each in self.expansions):
             with about("X", self.names, position):
                 cells[position] = text_cells(frame.column(places[position]))
@@ -113,9 +118,10 @@ class TableEncoder:
 
     def assemble(self, numbers: Any, cells: dict[int, Cells], name: str) -> Matrix:
         """The features, from the quantities as they were read and the cells of the columns to expand."""
-        marks = sp.csr_array((numbers.shape[0], len(self.gaps)))
         if not is_finite(numbers):
             numbers, marks = self._filled(numbers, name)
+        else:
+            marks = np.zeros((numbers.shape[0], len(self.gaps)), np.float32)
         blocks = [numbers, marks, *(each(cells[each.position]) for each in self.expansions)]
         rows, width = numbers.shape[0], sum(block.shape[1] for block in blocks)
         if width == numbers.shape[1]:
@@ -167,10 +173,13 @@ class TableEncoder:
     def _read(self, column: Any, position: int) -> NDArray[np.float64]:
         style = self.styles.get(position, ".")
         if own := typed_style(column.type):
-            if own in DATES and style not in DATES:
-                raise ValueError("holds dates, but held numbers in fitting.")
+            if (own in DATES) != (style in DATES) and column.null_count < len(column):
+                now, then = ("dates", "numbers") if own in DATES else ("numbers", "dates")
+                raise ValueError(f"holds {now}, but held {then} in fitting.")
             return read_typed(column)
         cells = text_cells(column)
+        if position in self.units:
+            cells = cells.respelt(without_unit(cells.texts, self.units[position]))
         values = read_texts(cells.texts, style)
         if position not in self.wordy and (words := is_word(cells.texts, values) & (cells.counts > 0)).any():
             warnings.warn(

@@ -33,6 +33,7 @@ class Categories:
 
     @classmethod
     def of(cls, position: int, cells: Cells) -> "Categories":
+        cells = cells.folded()
         levels = commonest(cells.texts, cells.counts, 1)
         has_rare = len(levels) < np.count_nonzero(cells.counts)
         return cls(position, np.array([""] * int(has_rare) + levels, object), bool(cells.is_gap.any()))
@@ -42,6 +43,7 @@ class Categories:
         return [CATEGORY] * len(self.levels) + [GAP] * self.marks_gaps, [*self.levels, *[""] * self.marks_gaps]
 
     def __call__(self, cells: Cells) -> sp.csr_array:
+        cells = cells.folded()
         levels = pa.array(self.levels, cells.texts.type)
         found = pc.index_in(cells.texts, levels)
         if found.null_count:  # a reader that finds only numbers in the column turns 01 into 1

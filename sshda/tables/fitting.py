@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -14,8 +15,8 @@ from sshda.tables.cells import Cells, matches
 from sshda.tables.encoder import TableEncoder, about, gather, text_cells
 from sshda.tables.expansions import Categories, Words, commonest, is_mostly_unique
 from sshda.tables.frame import as_frame
-from sshda.tables.matrices import places_of
-from sshda.tables.numerals import BOUND
+from sshda.tables.matrices import is_float_matrix, places_of
+from sshda.tables.numerals import BOUND, find_unit, without_unit
 from sshda.tables.quantities import BOOLEAN, DATES, find_style, is_word, read_texts, read_typed, typed_style
 
 _BLOCK_ROWS = 4096  # so few rows can be summed in float32
@@ -33,6 +34,10 @@ class Encoded(NamedTuple):
 
 def encode_table(X: Any, name: str = "X") -> Encoded:
     """Fit an encoder to an array, a sparse matrix or any kind of table. A matrix of finite floats is not copied."""
+    if is_float_matrix(X):
+        means, missing = _means(X)
+        if not missing.any() and np.isfinite(means).all():
+            return Encoded(X, None, TableEncoder(X.shape[1], None, means), {})
     frame = as_frame(X, name)
     plan = _Plan(styles=dict.fromkeys(frame.booleans.tolist(), BOOLEAN))
     for position, column in frame.others.items():
@@ -55,9 +60,9 @@ def encode_table(X: Any, name: str = "X") -> Encoded:
         fills[is_boolean] = fills[is_boolean].round()
 
     others, gaps, wordy = np.delete(every, quantities), np.flatnonzero(missing), np.array(plan.wordy, np.intp)
-    encoder = TableEncoder(frame.shape[1], frame.columns, fills, others, gaps, styles, wordy, tuple(plan.expansions))
-    is_ready = encoder.is_plain and not isinstance(fills, float) and np.isfinite(fills).all()
-    features = numbers if is_ready else encoder.assemble(numbers, plan.cells, name)
+    expansions = tuple(plan.expansions)
+    encoder = TableEncoder(frame.shape[1], frame.columns, fills, others, gaps, styles, wordy, expansions, plan.units)
+    features = encoder.assemble(numbers, plan.cells, name)
     return Encoded(features, encoder.columns(), encoder, _notes(encoder, plan.notes))
 
 
@@ -67,6 +72,7 @@ class _Plan:
 
     styles: dict[int, str]
     read: dict[int, NDArray[np.float64]] = field(default_factory=dict)
+    units: dict[int, str] = field(default_factory=dict)
     wordy: list[int] = field(default_factory=list)
     expansions: list[Categories | Words] = field(default_factory=list)
     cells: dict[int, Cells] = field(default_factory=dict)
@@ -79,8 +85,8 @@ class _Plan:
         cells = text_cells(column)
         if cells.is_gap.all():
             self.notes[position] = _EMPTY
-        elif not pa.types.is_dictionary(column.type) and (style := find_style(cells)):
-            self._add_quantity(position, cells, style)
+        elif not pa.types.is_dictionary(column.type) and self._add_quantity(position, cells):
+            return
         elif not is_mostly_unique(cells):
             categories = Categories.of(position, cells)
             self._expand(categories, cells)
@@ -92,20 +98,29 @@ class _Plan:
         else:
             self.notes[position] = "left out, since hardly two rows have the same text"
 
-    def _add_quantity(self, position: int, cells: Cells, style: str) -> None:
+    def _add_quantity(self, position: int, cells: Cells) -> bool:
+        """Take the column for a quantity, if it is one."""
+        if unit := find_unit(cells.texts):
+            cells = cells.respelt(without_unit(cells.texts, unit))
+        if not (style := find_style(cells)):
+            return False
+        if unit:
+            self.units[position] = unit
         values = read_texts(cells.texts, style)
         self.styles[position], self.read[position] = style, cells.spread(values, np.nan)
-        words, remarks = is_word(cells.texts, values), ""
+        words, remarks = is_word(cells.texts, values), f", in {unit}" * bool(unit)
         if len(bounds := cells.texts.filter(matches(cells.texts, f"{BOUND}.*") & ~words)):
             remarks += f"; a bound such as {bounds[0].as_py()!r} counts as its limit"
         if words.any():
             self.wordy.append(position)
             texts = cells.texts.filter(words)
             remarks += f"; the words {listed(np.sort(texts.to_numpy(zero_copy_only=False)), 3)} count as gaps"
-            if levels := commonest(texts, cells.counts[words], 2):
+            only_words = cells.respelt(pc.if_else(words, cells.texts, None)).folded()
+            if levels := commonest(only_words.texts, only_words.counts, 2):
                 self._expand(Categories(position, np.array(levels, object), False), cells)
                 remarks += ", and those that recur also as categories"
         self.notes[position] = remarks
+        return True
 
     def _expand(self, expansion: Categories | Words, cells: Cells) -> None:
         self.expansions.append(expansion)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,14 +160,14 @@ def _split_pandas(X: Any) -> Parts:
     types = X.dtypes.tolist()
     kinds = np.array([each.kind for each in types], "U1")
     is_number = np.isin(kinds, list("biuf"))
-    is_sparse = is_number & np.array([hasattr(each, "fill_value") for each in types], bool)
+    is_sparse = is_number & np.array([_omits_zeros(each) for each in types], bool)
     stored, held = np.flatnonzero(is_sparse), np.flatnonzero(is_number & ~is_sparse)
     own_types = {types[i] for i in held}
-    dtype = float_type(*(getattr(each, "numpy_dtype", each) for each in own_types))
+    dtype = float_type(*(getattr(each, "numpy_dtype", getattr(each, "subtype", each)) for each in own_types))
     nullable = {} if all(isinstance(each, np.dtype) for each in own_types) else {"na_value": np.nan}
     numbers = (X if len(held) == len(types) else X.iloc[:, held]).to_numpy(dtype, **nullable)
     if len(stored):
-        sparse = _sparse_columns(X if len(stored) == len(types) else X.iloc[:, stored])
+        sparse = as_matrix((X if len(stored) == len(types) else X.iloc[:, stored]).sparse.to_coo())
         if len(held):
             both = side_by_side([sparse, numbers], np.result_type(sparse.dtype, dtype), sparse=True)
             sparse = as_matrix(both[:, np.r_[stored, held].argsort()])
@@ -177,9 +178,10 @@ def _split_pandas(X: Any) -> Parts:
     return Parts(numbers, others, np.flatnonzero(kinds == "b"), names if has_names else None)
 
 
-def _sparse_columns(X: Any) -> Any:
-    """What pandas does not store counts as 0, as in scikit-learn, also where its fill value is NaN."""
-    return as_matrix(X.sparse.to_coo())
+def _omits_zeros(dtype: Any) -> bool:
+    """Whether a column of pandas is sparse. A fill value of NaN counts as 0, as in scikit-learn."""
+    fill = getattr(dtype, "fill_value", 1)
+    return isinstance(fill, Real | np.bool_) and (fill == 0 or fill != fill)
 
 
 def _as_arrow(values: Any) -> Any:

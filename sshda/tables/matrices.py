@@ -64,7 +64,7 @@ def stack(columns: pa.Table, dtype: Any = np.float64) -> NDArray[Any]:
 def side_by_side(blocks: list[Any], dtype: Any, sparse: bool) -> Any:
     """Dense and CSR blocks of the same rows as one matrix."""
     if sparse:
-        return sp.csr_array(sp.hstack([sp.csr_array(block, dtype=dtype) for block in blocks], format="csr"))
+        return sp.csr_array(sp.hstack([_as_csr(block) for block in blocks], format="csr", dtype=dtype))
     X, start = np.zeros((blocks[0].shape[0], sum(block.shape[1] for block in blocks)), dtype), 0
     for block in blocks:
         if sp.issparse(block):
@@ -73,3 +73,13 @@ def side_by_side(blocks: list[Any], dtype: Any, sparse: bool) -> Any:
             X[:, start : start + block.shape[1]] = block
         start += block.shape[1]
     return X
+
+
+def _as_csr(X: Any) -> sp.csr_array:
+    """SciPy is slower, since it goes by way of coordinates."""
+    if sp.issparse(X):
+        return X
+    index = np.int32 if X.size < 2**31 else np.int64
+    is_set = X != 0
+    columns = np.broadcast_to(np.arange(X.shape[1], dtype=index), X.shape)[is_set]
+    return sp.csr_array((X[is_set], columns, np.r_[0, is_set.sum(axis=1).cumsum()].astype(index)), shape=X.shape)

@@ -35,12 +35,25 @@ def decimal_marks(texts: pa.Array) -> dict[str, int]:
     return {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
 
 
+def find_unit(texts: pa.Array) -> str | None:
+    """The one unit that follows the numbers in some of the texts, as in "12 kg". Several units are no number."""
+    found = pc.extract_regex(
+        texts, rf"^(?:{BOUND})?[-+]?[\d.,]*\d ?(?P<unit>[a-zA-Z°µμ][a-zA-Z°µμ/²³]{{0,11}})$"
+    ).drop_null()
+    units = found.field("unit").unique()
+    return units[0].as_py() if len(units) == 1 and len(found) >= 3 else None
+
+
+def without_unit(texts: pa.Array, unit: str) -> pa.Array:
+    return pc.replace_substring_regex(texts, rf"(\d) ?\Q{unit}\E$", r"\1")
+
+
 def _undecorated(texts: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
     """Each text without its bound, currency and percent sign, and what its number must be divided by."""
     scale = np.where(matches(texts, ".*%"), 100, 1)
     texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
     texts = pc.replace_substring_regex(texts, rf"^{BOUND}|{_MONEY}|[{_SPACES}]?%$", "")
-    return pc.replace_substring_regex(texts, r"^\(([\d.,]+)\)$", r"-\1"), scale  # an accountant's negative
+    return pc.replace_substring_regex(texts, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2"), scale  # accountants' signs
 
 
 def _separators(mark: str) -> str:

@@ -54,6 +54,8 @@ def find_style(cells: Cells) -> str | None:
     """How to read a column of text as quantities, or None if it holds none."""
     if is_in(cells.texts, ["true", "false"]).all():
         return BOOLEAN
+    if not matches(cells.texts, r"[^a-zA-Z].*|\S+ \d.*\d{4}.*").any():  # only a date may begin with a letter
+        return None
     counts = cells.counts
     sample = np.argsort(-counts, kind="stable")
     if len(sample) > _SAMPLE:  # the commonest texts, and others that stand for all the rest

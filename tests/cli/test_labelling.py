@@ -167,3 +167,11 @@ def test_svmlight_indices_do_not_shift_between_files(sshda, tables):
     sshda("fit --source s.svm --target t.svm --method khda --out labels.csv --save model")
     sshda("predict model new.svm --out new.csv")
     assert_allclose(output("new.csv").confidence, load("model").predict_proba(new).max(axis=1), atol=1e-4)
+
+
+def test_an_index_of_dates_and_a_column_of_nulls(sshda, tables):
+    target = tables[1].drop(columns="id").set_index(pd.date_range("2024-01-01", periods=60))
+    target.assign(label=None).to_parquet("target.parquet")
+    target.reset_index(drop=True).assign(row=range(1, 61))[["row", "label"]].to_csv("answers.csv", index=False)
+    sshda(f"{FIT} --target target.parquet --answers answers.csv")
+    assert output().id[1].startswith("2024-01-02")

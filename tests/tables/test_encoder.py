@@ -121,6 +121,8 @@ def test_new_rows_may_be_reordered_wider_and_less_complete():
         encoder.transform(new.drop(columns="legs"))
     with pytest.raises(ValueError, match="Several columns are named 'legs'"):
         encoder.transform(pd.concat([new, new.legs], axis=1))
+    with pytest.raises(ValueError, match="Column 'born' of X holds numbers, but held dates"):
+        encoder.transform(new.assign(born=45000))
     with pytest.warns(UserWarning, match=r"Column 'legs' of X had no words.*\['many'\]"):
         encoder.transform(new.assign(legs="many"))
 
@@ -133,6 +135,7 @@ def test_new_rows_may_be_reordered_wider_and_less_complete():
         (["950", "1,234", "12,345.5", "1 000", "\N{MINUS SIGN}2"], [950, 1234, 12345.5, 1000, -2]),
         (["1,5", "1.234", "1.234,5", "2,125"], [1.5, 1234, 1234.5, 2.125]),
         (["$12", "-$3.50", "4 €", "(7)", "50%", "+1e2"], [12, -3.5, 4, -7, 0.5, 100]),
+        (["12 kg", "3.5kg", "<1 kg", "4", "\uff11\uff12", "5-"], [12, 3.5, 1, 4, 12, -5]),
         ([Decimal("1.5"), Decimal("2")], [1.5, 2]),
         (["13/01/1970", "01/02/1970", "2/1/70"], [12, 31, 1]),
         (["01/13/1970", "01/02/1970 6:00 PM"], [12, 1.75]),
@@ -155,6 +158,12 @@ def test_words_among_numbers_are_reported_and_kept():
     assert "['5more', 'oops'] count as gaps" in encoded.notes["a"]
     assert ("a", NUMBER, "") in features(column(["not done"] * 20 + ["1.5", "2.5", "3", "4"]))
     assert set(column(["<30", "30-40", ">40"]).columns.kinds) == {CATEGORY}
+
+
+def test_spellings_of_one_category():
+    encoded = column(["Dream", "DREAM.", " dream", "Aa", "aA", "1 g", "2 mg", "3 g"])
+    assert encoded.columns.levels.tolist() == ["1 g", "2 mg", "3 g", "Aa", "aA", "dream"]
+    assert_array_equal(encoded.encoder.transform(pd.DataFrame({"a": ["dReAm"]})), encoded.X[:1])
 
 
 def test_levels_survive_a_reader_that_takes_them_for_numbers():
@@ -232,6 +241,7 @@ def test_sparse_columns_beside_others():
     table = pd.DataFrame({"age": [1, np.nan, 3], "gene": pd.arrays.SparseArray([0, 5, 0]), "sex": list("fmf")})
     X = encode_table(table).X
     assert X.toarray().tolist() == [[1, 0, 0, 1, 0], [2, 5, 1, 0, 1], [3, 0, 0, 1, 0]]
+    assert column(pd.arrays.SparseArray([1, 5, 1], fill_value=1)).X.tolist() == [[1], [5], [1]]
 
 
 def test_short_floats_of_torch():
