@@ -3,6 +3,7 @@ theme: readthedocs
 nav:
   - index.md
   - choosing.md
+  - tables.md
   - pipelines.md
   - large-data.md
   - gpus.md

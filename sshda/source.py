@@ -14,7 +14,7 @@ class Source:
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_source_rows, n_source_features)
+    X : array-like, sparse matrix, data frame, AnnData or Frame of shape (n_source_rows, n_source_columns)
     y : array-like of shape (n_source_rows,)
         Each row's class, named as in the target; -1, None, NaN or `pd.NA` where a row is unlabelled.
     ids : array-like of shape (n_source_rows,), optional
