@@ -19,7 +19,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
 _INDEX_NAME = re.compile(r"(?i:index|idx|key|row(names?)?|level_0)|X(\.\d+)?")  # ids only if no value repeats
 _TOTAL = re.compile(r"(?i:(grand )?totals?|sum):?")
 _ROWS_TO_JUDGE = 10  # distinct values fall in order by chance once in 10!/2 columns
-_COLUMNS_TO_JUDGE = 16
+_COLUMNS_TO_JUDGE = 8
 
 
 def refuse_forgotten_ids(frame: Frame, kept: set[int | None]) -> None:
@@ -50,12 +50,8 @@ def refuse_totals(X: NDArray[Any]) -> None:
     filled = np.flatnonzero(~np.isnan(X[-1]))
     if len(X) < _ROWS_TO_JUDGE or not len(filled):
         return
-    columns = X[:, filled[:: -(-len(filled) // _COLUMNS_TO_JUDGE)]]
-    rest, last = np.nan_to_num(columns[:-1]), columns[-1]
-    is_sum = (
-        np.isclose(rest.sum(axis=0, dtype=float), last, 1e-3, 0) & (np.count_nonzero(rest, axis=0) > 1) & (last != 0)
-    )
-    if 2 * is_sum.sum() >= len(last):
+    judged = filled[:: -(-len(filled) // _COLUMNS_TO_JUDGE)]
+    if 2 * sum(_ends_in_its_sum(X[:, j]) for j in judged) >= len(judged):
         raise ValueError("The last row holds the totals of the others. Delete it.")
 
 
@@ -82,6 +78,13 @@ def refuse_stray_rows(numbers: NDArray[Any], texts: Mapping[int, Any], names: li
             raise ValueError(f"The last row is headed {text!r}. If it holds the totals of the others, delete it.")
     if len(names) > 2 and has_no_number(-1) and last.keys() == {0} and " " in last[0]:
         raise ValueError(f"The last row holds only {last[0][:40]!r}. If that is a note, delete it.")
+
+
+def _ends_in_its_sum(column: NDArray[Any]) -> bool:
+    rest, last = column[:-1], column[-1]
+    total = rest.sum(dtype=float)
+    is_sum = last != 0 and np.isclose(np.nansum(rest, dtype=float) if np.isnan(total) else total, last, 1e-3, 0)
+    return bool(is_sum and np.count_nonzero(np.nan_to_num(rest)) > 1)
 
 
 def _holds_units(cells: dict[int, str], texts: Mapping[int, Any]) -> bool:

@@ -1,5 +1,6 @@
 """Dates, times and durations as days. A date counts them from the start of 1970, in UTC if it has a zone."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from sshda.tables.cells import matches
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
+YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.].*"  # the dates that depend on that order
 
 _SECONDS = 86_400
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -41,6 +43,8 @@ def days(column: Any) -> NDArray[np.float64]:
 
 def read_dates(texts: pa.Array, order: str) -> NDArray[np.float64]:
     """The date, the time of day, or both, in each text; or NaN. `order` tells how to read 01/02/2024."""
+    with suppress(pa.ArrowInvalid):
+        return days(texts.cast(pa.timestamp("us")))
     values = np.full(len(texts), np.nan)
     texts = pc.utf8_lower(texts)
     for layout in [*(rf"{date}(?:(?:t|,? +){_TIME})?" for date in _LAYOUTS[order]), _TIME]:

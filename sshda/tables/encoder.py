@@ -140,7 +140,7 @@ class TableEncoder:
                     raise ValueError(f"is empty in row {row}, and this model cannot fill gaps. Fit it again.")
                 raise ValueError(f"holds infinity in row {row}. Correct the value, or leave it empty.")
         numbers = numbers.copy()
-        numbers[rows, columns] = np.broadcast_to(np.asarray(self.fills), numbers.shape[1:])[columns]
+        numbers[rows, columns] = np.broadcast_to(np.nan_to_num(np.asarray(self.fills)), numbers.shape[1:])[columns]
         is_marked = np.isin(columns, self.gaps)
         places = rows[is_marked], self.gaps.searchsorted(columns[is_marked])
         shape = numbers.shape[0], len(self.gaps)

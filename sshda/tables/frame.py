@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -159,6 +160,8 @@ def _is_plain(kind: pa.DataType) -> bool:
 def _split_pandas(X: Any) -> Parts:
     types = X.dtypes.tolist()
     kinds = np.array([each.kind for each in types], "U1")
+    if "c" in kinds:
+        raise ValueError("Complex data not supported. Make columns of the real and imaginary parts.")
     is_number = np.isin(kinds, list("biuf"))
     is_sparse = is_number & np.array([_omits_zeros(each) for each in types], bool)
     stored, held = np.flatnonzero(is_sparse), np.flatnonzero(is_number & ~is_sparse)
@@ -167,7 +170,7 @@ def _split_pandas(X: Any) -> Parts:
     nullable = {} if all(isinstance(each, np.dtype) for each in own_types) else {"na_value": np.nan}
     numbers = (X if len(held) == len(types) else X.iloc[:, held]).to_numpy(dtype, **nullable)
     if len(stored):
-        sparse = as_matrix((X if len(stored) == len(types) else X.iloc[:, stored]).sparse.to_coo())
+        sparse = _stored_values(X if len(stored) == len(types) else X.iloc[:, stored])
         if len(held):
             both = side_by_side([sparse, numbers], np.result_type(sparse.dtype, dtype), sparse=True)
             sparse = as_matrix(both[:, np.r_[stored, held].argsort()])
@@ -184,11 +187,22 @@ def _omits_zeros(dtype: Any) -> bool:
     return isinstance(fill, Real | np.bool_) and (fill == 0 or fill != fill)
 
 
+def _stored_values(X: Any) -> Any:
+    """`X.sparse.to_coo` would refuse a fill value of NaN in some versions of pandas."""
+    columns = [column.array for _, column in X.items()]
+    rows = np.concatenate([column.sp_index.to_int_index().indices for column in columns])
+    values, starts = np.concatenate([column.sp_values for column in columns]), [0, *(each.npoints for each in columns)]
+    return as_matrix(sp.csc_array((values, rows, np.cumsum(starts)), shape=X.shape))
+
+
 def _as_arrow(values: Any) -> Any:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # values of several types, such as numbers and words
-        return pa.array([None if value is None else str(value) for value in values], pa.string())
+    """What Arrow has no plain type for becomes text: numbers among words, and pandas' periods and intervals."""
+    with suppress(pa.ArrowException, TypeError, OverflowError):
+        column = pa.array(values, from_pandas=True)
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if not isinstance(kind, pa.BaseExtensionType):
+            return column
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
 def _is_instance(X: Any, package: str, kind: str) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sshda.tables.cells import Cells, is_in, matches
-from sshda.tables.dates import DAY_FIRST, MONTH_FIRST, days, read_dates
+from sshda.tables.dates import DAY_FIRST, MONTH_FIRST, YEAR_LAST, days, read_dates
 from sshda.tables.numerals import BOUND, MARKS, decimal_marks, read_numerals
 
 BOOLEAN, DATE = "boolean", "date"
@@ -69,7 +69,8 @@ def find_style(cells: Cells) -> str | None:
         return find_mark(cells.texts)
     if not _prevails(np.fmax(read_dates(texts, DAY_FIRST), read_dates(texts, MONTH_FIRST)), counts):
         return None
-    day_first, month_first = read_dates(cells.texts, DAY_FIRST), read_dates(cells.texts, MONTH_FIRST)
+    unsure = cells.texts.filter(matches(cells.texts, YEAR_LAST))
+    day_first, month_first = read_dates(unsure, DAY_FIRST), read_dates(unsure, MONTH_FIRST)
     lead = np.isnan(month_first).sum() - np.isnan(day_first).sum()
     return DATE if lead == 0 else DAY_FIRST if lead > 0 else MONTH_FIRST
 
@@ -87,7 +88,8 @@ def _prevails(values: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
 
 
 def _read_evident_dates(texts: pa.Array) -> NDArray[np.float64]:
-    day_first, month_first = read_dates(texts, DAY_FIRST), read_dates(texts, MONTH_FIRST)
+    day_first = read_dates(texts, DAY_FIRST)
+    month_first = read_dates(texts, MONTH_FIRST) if matches(texts, YEAR_LAST).any() else day_first
     if (differ := np.abs(day_first - month_first) > 0).any():
         text = texts[differ.argmax()].as_py()
         raise ValueError(f"holds {text!r}, which may have the day or the month first. Write dates as 2024-01-31.")

@@ -242,6 +242,12 @@ def test_sparse_columns_beside_others():
     X = encode_table(table).X
     assert X.toarray().tolist() == [[1, 0, 0, 1, 0], [2, 5, 1, 0, 1], [3, 0, 0, 1, 0]]
     assert column(pd.arrays.SparseArray([1, 5, 1], fill_value=1)).X.tolist() == [[1], [5], [1]]
+    assert column(pd.arrays.SparseArray([np.nan, 5.0])).X.toarray().tolist() == [[0], [5]]
+
+
+def test_intervals_and_periods_of_pandas():
+    assert column(pd.cut([1, 9, 2], [0, 5, 10])).columns.levels.tolist() == ["(0, 5]", "(5, 10]"]
+    assert column(pd.period_range("1970-01-02", periods=2, freq="D")).X.tolist() == [[1], [2]]
 
 
 def test_short_floats_of_torch():
