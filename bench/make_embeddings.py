@@ -25,6 +25,7 @@ TEXT_ENCODERS = {
     "distilbert": "distilbert/distilbert-base-uncased",
     "multi": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+PREFIXES = {TEXT_ENCODERS["e5"]: "query: "}  # with which it was trained
 IMAGE_ENCODERS = {"resnet50": "microsoft/resnet-50", "dino": "facebook/dinov2-small"}
 IMAGENET_MEAN, IMAGENET_SPREAD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 BATCH = 64
@@ -36,7 +37,7 @@ def text_encoder(name: str) -> Encoder:
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
 
     def encode(texts: Sequence[str]) -> torch.Tensor:
-        tokens = tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
+        tokens = tokenizer([PREFIXES.get(name, "") + text for text in texts], padding=True, truncation=True, return_tensors="pt")
         mask = tokens["attention_mask"][..., None]
         return (model(**tokens).last_hidden_state * mask).sum(1) / mask.sum(1)
 

@@ -63,7 +63,7 @@ def _income(file: str, columns: str, files: Files) -> tuple[Any, Any]:
     table = _pandas().read_csv(files(file), names=columns.split(), skipinitialspace=True, na_values="?")
     if "weeks_worked_in_year" in table:  # the adults who work, as in the other extract
         table = table[(table["weeks_worked_in_year"] > 0) & (table["age"] > 16)]
-        table = table.assign(citizenship=table["citizenship"].str.strip())
+        table = table.assign(**{name: table[name].str.strip() for name in ("citizenship", "major_occupation_code")})
     return _domain(table, np.where(table["label"].isin([">50K", "50000+."]), ">50K", "<=50K"), "weight", "label")
 
 

@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import clone
@@ -23,6 +24,8 @@ from sshda.methods import make_method
 from sshda.runtime.options import option
 from sshda.source import take_given
 from sshda.study.controls import Control, NoSource
+from sshda.study.pairing import Rows
+from sshda.tables.frame import Frame
 from sshda.study.pool import Form, Sample, with_marker
 from sshda.study.scores import Answers
 
@@ -99,6 +102,7 @@ class Variant:
         """
         model, X, codes = deepcopy(self.estimator), sample.target.X, sample.target.y
         core, prefix = innermost(model)
+        X = X if isinstance(model, HDAClassifier) else _for_others(X)
         names = with_marker(sample.classes)
         rows, y, arguments = X, names[codes], {}
         if model is not core:  # a pipeline's steps may work in place, on rows that are the user's and every fit's
@@ -126,20 +130,28 @@ class Variant:
             seconds = perf_counter() - start
             answers = Answers(encode(np.asarray(predicted), names[:-1]))
             if n_confident:
-                answers = Answers(answers.predicted, *_confidence(model, core, sample, names[:n_confident]))
+                answers = Answers(answers.predicted, *_confidence(model, core, X, sample.test, names[:n_confident]))
             links = [(each.kind, float(each.trust), str(each)) for one in getattr(core, "links_", ()) for each in one]
             return Fit(answers, seconds, links)
 
         return fit
 
 
-def _confidence(model: Any, core: Any, sample: Sample, classes: NDArray[Any]) -> tuple[Floats | None, str]:
+def _for_others(X: Any) -> Any:
+    """Code that is not ours does not know a `Frame`, which is what the command line reads."""
+    if not isinstance(X, Frame):
+        return X
+    is_matrix = not X.others and (X.columns is None or sp.issparse(X.numbers))
+    return X.numbers if is_matrix else X.to_arrow().to_pandas()
+
+
+def _confidence(model: Any, core: Any, X: Any, test: Rows, classes: NDArray[Any]) -> tuple[Floats | None, str]:
     """The probabilities of `classes` on the test rows, or else the decision values, and which of the two they are."""
     kind = "predict_proba"
-    if hasattr(core, "label_distributions_") and len(core.label_distributions_) == len(sample.target.y):
-        values = core.label_distributions_[sample.test]
+    if hasattr(core, "label_distributions_") and len(core.label_distributions_) == X.shape[0]:
+        values = core.label_distributions_[test]
     elif kind := next((name for name in (kind, "decision_function") if hasattr(model, name)), ""):
-        values = np.asarray(getattr(model, kind)(take_given(sample.target.X, sample.test)))
+        values = np.asarray(getattr(model, kind)(take_given(X, test)))
     else:
         return None, ""
     if values.ndim == 1:

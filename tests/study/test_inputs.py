@@ -66,9 +66,10 @@ def test_pixels_and_plain_matrices_keep_their_scale(convert, spy):
         assert not compare(X, digits.y[:100], source=None, methods=spy, shots=1, trials=1).notes
 
 
-def test_frames_reach_pipelines_as_frames(table):
+@pytest.mark.parametrize("convert", [pd.DataFrame, Frame])
+def test_frames_reach_pipelines_as_frames(table, convert):
     model = make_pipeline(make_column_transformer((OneHotEncoder(), ["kind"])), LogisticRegression())
-    result = compare(*table, source=None, methods={"own": model}, shots=2, trials=2, test_rows=9)
+    result = compare(convert(table[0]), table[1], source=None, methods={"own": model}, shots=2, trials=2, test_rows=9)
     assert result.accuracy("own").mean == 100
 
 
