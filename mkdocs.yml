@@ -7,7 +7,13 @@ nav:
   - pipelines.md
   - large-data.md
   - gpus.md
-  - comparing.md
+  - Studies:
+      - comparing.md
+      - transfer-report.md
+      - scaling.md
+      - own-method.md
+      - results.md
+      - datasets.md
   - Command line and files:
       - command-line.md
       - files.md
