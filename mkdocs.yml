@@ -37,6 +37,7 @@ plugins:
       handlers:
         python:
           options:
+            allow_inspection: false  # it would import the compiled modules of wider instruction sets
             docstring_style: numpy
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             heading_level: 3

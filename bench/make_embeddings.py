@@ -37,7 +37,9 @@ def text_encoder(name: str) -> Encoder:
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
 
     def encode(texts: Sequence[str]) -> torch.Tensor:
-        tokens = tokenizer([PREFIXES.get(name, "") + text for text in texts], padding=True, truncation=True, return_tensors="pt")
+        tokens = tokenizer(
+            [PREFIXES.get(name, "") + text for text in texts], padding=True, truncation=True, return_tensors="pt"
+        )
         mask = tokens["attention_mask"][..., None]
         return (model(**tokens).last_hidden_state * mask).sum(1) / mask.sum(1)
 

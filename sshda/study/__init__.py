@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from sshda.study.intervals import Estimate
     from sshda.study.measurements import measure
+    from sshda.study.plots.label_map import LabelMapDisplay
     from sshda.study.plots.models import CommonSpaceDisplay, ConvergenceDisplay
     from sshda.study.plots.scaling import ScalingDisplay
     from sshda.study.plots.scores import AccuracyDisplay, SensitivityDisplay, TransferDisplay
@@ -36,6 +37,7 @@ __all__ = [
     "Comparison",
     "ConvergenceDisplay",
     "Estimate",
+    "LabelMapDisplay",
     "LinkWorth",
     "Point",
     "ScalingDisplay",
@@ -65,6 +67,7 @@ _MODULES = {
     "transfer_error_rate",
     "intervals": "Estimate",
     "measurements": "measure",
+    "plots.label_map": "LabelMapDisplay",
     "plots.models": "CommonSpaceDisplay ConvergenceDisplay",
     "plots.scaling": "ScalingDisplay",
     "plots.scores": "AccuracyDisplay SensitivityDisplay TransferDisplay",

@@ -6,14 +6,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 
 from sshda.datasets.task import Task
-from sshda.domain import NUMBER, Domain, Matrix
+from sshda.domain import Domain
 from sshda.labels import UNLABELED, encode, listed
 from sshda.runtime.options import option
 from sshda.source import Source, named_sources
 from sshda.study.pairing import Pairing, Rows
+from sshda.study.units import has_mixed_units, standardized
 from sshda.tables.fitting import encode_table
 from sshda.tables.frame import as_frame
 from sshda.validation import all_classes, check_labels, check_new_names, check_source, check_target
@@ -23,9 +23,6 @@ Form = Literal["given", "numbers", "scaled"]
 
 REQUIRED: Any = object()
 """The default of a `source` that may be None, but not forgotten."""
-
-_MIXED_UNITS = 0.6  # the standard deviation of the columns' log spreads, above which they do not share a unit
-_WIDEST_SPREAD = 10  # in medians: a column beyond it is in a unit of its own
 
 
 class Split(NamedTuple):
@@ -80,13 +77,13 @@ class Pool:
             Source(each.X, each.y, each.ids if is_linked else None)
             for each, is_linked in zip(domains.values(), has_ids, strict=True)
         ]
-        scaled = [name for name, each in domains.items() if (_has_mixed_units(each) if scale == "auto" else scale)]
+        scaled = [name for name, each in domains.items() if _is_scaled(each, scale)]
         self.is_scaled = bool(scaled)
         self.forms: dict[Form, list[Source]] = {
             "given": list(map(_as_given, numbers, given, domains.values())),
             "numbers": numbers,
             "scaled": [
-                replace(each, X=_standardized(domain)) if name in scaled else each
+                replace(each, X=standardized(domain)) if name in scaled else each
                 for each, (name, domain) in zip(numbers, domains.items(), strict=True)
             ],
         }
@@ -162,6 +159,10 @@ def with_marker(classes: NDArray[Any]) -> NDArray[Any]:
     return np.array([*classes.tolist(), None], dtype=object)
 
 
+def _is_scaled(domain: Domain, scale: Any) -> bool:
+    return domain.columns is not None and has_mixed_units(domain) if scale == "auto" else scale
+
+
 def _as_given(numbers: Source, given: Source, domain: Domain) -> Source:
     """A data frame stays what it is. Any other matrix of plain numbers is the checked one."""
     if hasattr(given.X, "columns"):
@@ -169,22 +170,3 @@ def _as_given(numbers: Source, given: Source, domain: Domain) -> Source:
     if domain.columns is None:
         return numbers
     return replace(numbers, X=given.X if isinstance(given.X, np.ndarray) else as_frame(given.X), rename=given.rename)
-
-
-def _has_mixed_units(domain: Domain) -> bool:
-    """Whether a table's columns differ in size. Zeros do not count, so that counts and pixels share a unit."""
-    if domain.columns is None:
-        return False
-    variances = StandardScaler(with_mean=False).fit(domain.X).var_
-    filled = (domain.X != 0).sum(axis=0) / domain.X.shape[0]
-    spreads = np.sqrt(variances[variances > 0] / filled[variances > 0])
-    return bool(np.log(spreads).std() > _MIXED_UNITS or spreads.max() > _WIDEST_SPREAD * np.median(spreads))
-
-
-def _standardized(domain: Domain) -> Matrix:
-    """Categories and words keep their values, and a sparse matrix its zeros."""
-    scaler = StandardScaler(with_mean=not sp.issparse(domain.X)).fit(domain.X)
-    if domain.columns is not None:
-        is_other = domain.columns.kinds != NUMBER
-        scaler.mean_[is_other], scaler.scale_[is_other] = 0, 1
-    return scaler.transform(domain.X)

@@ -120,7 +120,7 @@ def _given(pool: Pool, parts: Any, name: str) -> Split:
     if not isinstance(parts, tuple | list) or len(parts) not in (2, 2 + len(sources)):
         raise ValueError(f"{name} must be (labeled, test), perhaps followed by the rows of each source.")
     lengths = [len(y), len(y), *(len(each.y) for each in sources)]
-    labeled, test, *offered = (_positions(part, length, name) for part, length in zip(parts, lengths, strict=False))
+    labeled, test, *offered = (positions(part, length, name) for part, length in zip(parts, lengths, strict=False))
     labeled = labeled[y[labeled] != UNLABELED]
     if len(np.unique(y[labeled])) < 2:
         raise ValueError(f"{name} must label rows of at least two classes.")
@@ -133,7 +133,7 @@ def _given(pool: Pool, parts: Any, name: str) -> Split:
     return Split(target, labeled, test, kept)
 
 
-def _positions(rows: Any, length: int, name: str) -> Rows:
+def positions(rows: Any, length: int, name: str) -> Rows:
     rows = np.asarray(rows)
     if rows.dtype == bool and rows.shape == (length,):
         return np.flatnonzero(rows)

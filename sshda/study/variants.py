@@ -25,9 +25,9 @@ from sshda.runtime.options import option
 from sshda.source import take_given
 from sshda.study.controls import Control, NoSource
 from sshda.study.pairing import Rows
-from sshda.tables.frame import Frame
 from sshda.study.pool import Form, Sample, with_marker
 from sshda.study.scores import Answers
+from sshda.tables.frame import Frame
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,13 @@ import io
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
+from sklearn.manifold import trustworthiness
 from study.toys import Trusting, make_world
 
 from sshda import KHDA, compare, study, transfer_report
+from sshda.baselines import NN1
+from sshda.datasets import make_task
 from sshda.study.spaces import CommonSpace
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
@@ -93,3 +97,43 @@ def test_twelve_methods_get_a_row_each(problem, ax):
     assert [label.get_text() for label in ax.get_yticklabels()] == list(methods)
     assert list(ax.containers[1][0].get_xdata()) == [result.accuracy("m0", 3).mean] * 12
     assert legend(ax) == ["1 per class", "3 per class"]
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sp.csr_array])
+def test_the_map_tells_four_kinds_of_row_apart(problem, ax, convert):
+    model = problem.fit(KHDA())
+    confidence, unlabeled = model.label_distributions_.max(axis=1), np.flatnonzero(problem.y < 0)
+    cut, suggested = np.median(confidence[unlabeled]), unlabeled[[9, 2]]
+    display = study.LabelMapDisplay.from_estimator(
+        model, convert(problem.X), problem.y, suggested, min_confidence=cut, ax=ax
+    )
+    others = np.setdiff1d(unlabeled, suggested)
+    expected = {
+        "predicted": others[confidence[others] >= cut],
+        "doubtful": others[confidence[others] < cut],
+        "labelled": np.flatnonzero(problem.y >= 0),
+        "suggested": np.sort(suggested),
+    }
+    drawn = {each.get_label(): each.get_offsets() for each in ax.collections}
+    for kind, rows in expected.items():
+        np.testing.assert_array_equal(drawn[kind], display.coordinates[rows])
+    assert legend(ax)[2:5] == ["labelled (12)", "suggested (2)", "class 0"]
+    assert trustworthiness(problem.X, display.coordinates) > 0.85
+
+
+def test_a_large_map_keeps_its_labelled_and_suggested_rows(ax):
+    X, y, _, _ = make_task(4000, 10, 4, 2)
+    model = NN1().fit(X, y, source=None)
+    display = study.LabelMapDisplay.from_estimator(model, X, y, [3999, 77], coordinates=X[:, :2], ax=ax)
+    assert {*range(6), 77, 3999} < set(display.rows)
+    assert len(display.rows) <= 1502
+    np.testing.assert_array_equal(display.coordinates, X[display.rows, :2])
+    for arguments, message in [
+        ((X, y, [4000]), "from 0 to 3999"),
+        ((X, y[::-1] * 0), "fitted on"),
+        ((X[:9], y[:9]), "fitted on"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            study.LabelMapDisplay.from_estimator(model, *arguments)
+    with pytest.raises(ValueError, match="not fitted"):
+        study.LabelMapDisplay.from_estimator(NN1(), X, y)
