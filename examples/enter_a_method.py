@@ -1,6 +1,6 @@
 """Enter a new method, compare it on three public tasks, study its scaling, and write the files for a paper.
 
-It needs `pip install "sshda[data,plot]"`, and downloads 6 MB on its first run.
+It needs `pip install "sshda[data,plot]"`, and downloads 5 MB on its first run.
 """
 
 from pathlib import Path
