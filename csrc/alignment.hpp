@@ -71,40 +71,50 @@ inline Matrix<double> averaging(const Vector<double>& counts) {
     return weights;
 }
 
+// The same for labelled rows, whose first column weighs the classes alike: how many were labelled says nothing of them.
+inline Matrix<double> balanced_averaging(const Vector<double>& counts) {
+    Matrix<double> weights = averaging(counts);
+    weights.col(0) = weights.rightCols(counts.size()).diagonal() / double((counts.array() > 0).count());
+    return weights;
+}
+
 // All that h* needs of the source.
 struct SourceTerms {
     Vector<double> counts;
     Matrix<double> EGE, EF;
 
-    template <class T> explicit SourceTerms(const Labeling<T>& source) : counts(source.counts) {
-        const Matrix<double> E = averaging(counts), EG = E.transpose() * source.gram(source);
+    template <class T> SourceTerms(const Labeling<T>& source, const Vector<double>& risk) : counts(source.counts) {
+        require(risk.size() == counts.size(), "Each class needs a risk weight.");
+        const Matrix<double> E = balanced_averaging(counts), EG = E.transpose() * source.gram(source);
         EGE = EG * E;
-        EF = EG / counts.sum();
+        EF = EG * risk.asDiagonal();
     }
 };
 
 // The scores of h* on the source's own rows, given its means on the target: over all rows, then by class.
 template <class T>
-Matrix<double> aligned_scores(const Labeling<T>& source, const Matrix<double>& target_means, double rho) {
+Matrix<double> aligned_scores(const Labeling<T>& source, const Vector<double>& risk,
+                              const Matrix<double>& target_means, double rho) {
     const Index C = source.classes();
     require(target_means.rows() == C + 1 && target_means.cols() == C, "The means have the wrong shape.");
-    const SourceTerms terms(source);
+    const SourceTerms terms(source, risk);
     const Matrix<double> system = Matrix<double>::Identity(C + 1, C + 1) + rho * terms.EGE;
-    Matrix<double> mixture = averaging(source.counts) * system.partialPivLu().solve(rho * (target_means - terms.EF));
-    mixture.diagonal().array() += 1 / source.counts.sum();
+    Matrix<double> mixture =
+        balanced_averaging(source.counts) * system.partialPivLu().solve(rho * (target_means - terms.EF));
+    mixture.diagonal() += risk;
     return source.solution.values.template cast<double>() * mixture;
 }
 
 template <class T> class Classifier {
 public:
     // h aligns the labelled rows with the pseudo-labelled ones; given a source, h* aligns that with all target rows.
-    Classifier(Shared<T> labeled, Shared<T> guessed, const SourceTerms* source, double rho)
+    Classifier(Shared<T> labeled, Shared<T> guessed, const SourceTerms* source, const Vector<double>& risk, double rho)
         : labeled_(std::move(labeled)), guessed_(std::move(guessed)) {
         const Index C = labeled_->classes();
-        const double risk = 1 / labeled_->counts.sum();
+        require(risk.size() == C, "Each class needs a risk weight.");
         Matrix<double> weights(2 * C, C + 1), gram(2 * C, 2 * C);
         if (source) weights << -averaging(labeled_->counts + guessed_->counts).replicate(2, 1);
-        else weights << averaging(labeled_->counts), -averaging(guessed_->counts);
+        else weights << balanced_averaging(labeled_->counts), -averaging(guessed_->counts);
         const Vector<double>& other_side = source ? source->counts : guessed_->counts;
         if (other_side.sum() == 0) weights.setZero();
         for (Index c = 0; c < C; ++c)
@@ -114,14 +124,14 @@ public:
             guessed_->gram(*guessed_);
         const Eigen::SparseMatrix<double> E = weights.sparseView();
         const Matrix<double> EG = E.transpose() * gram;
-        Matrix<double> EGE = EG * E, EF = EG.leftCols(C) * risk;
+        Matrix<double> EGE = EG * E, EF = EG.leftCols(C) * risk.asDiagonal();
         if (source) {
             EGE += source->EGE;
             EF += source->EF;
         }
         const Matrix<double> system = Matrix<double>::Identity(C + 1, C + 1) + rho * EGE;
         Matrix<double> mixture = E * Matrix<double>(system.partialPivLu().solve(-rho * EF));
-        mixture.diagonal().array() += risk;
+        mixture.diagonal() += risk;
         mixture_ = pad<T>(mixture.cast<T>());
     }
 

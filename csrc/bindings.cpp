@@ -75,18 +75,20 @@ template <class T> void bind_basis(py::module_& module) {
             return result.array;
         });
 
-    bind_class<Neighbors<T>>(module, "CosineSearch")
-        .def(py::init([](Index rows, Index count) {
+    bind_class<Neighbors<T>>(module, "Search")
+        .def(py::init([](Index rows, Index count, const std::string& metric) {
             require(rows > 0 && count > 0, "Nothing to search for.");
-            return std::make_shared<Neighbors<T>>(rows, count, Metric::cosine);
+            return std::make_shared<Neighbors<T>>(rows, count, metric_named(metric));
         }))
         .def("offer",
              [](Neighbors<T>& self, const py::object& X, const py::object& asking, const py::object& offered,
-                Index threads) {
+                double unit, Index threads) {
                  require(X.attr("shape")[py::int_(0)].cast<Index>() == self.size(), "X must have a row for each list.");
                  const HeldInput<T> queries(X, asking), candidates(X, offered);
                  const Unlocked workers(threads);
-                 Basis<T>(candidates, workers).search(queries, candidates, true, self, workers);
+                 const Basis<T> basis(candidates, workers);
+                 self.expect_scale(basis.scale() * unit);
+                 basis.search(queries, candidates, true, self, workers);
              })
         .def("result", [](const Neighbors<T>& self) { return std::pair(self.ids(), self.values(1)); });
 }
@@ -96,10 +98,10 @@ template <class T> void bind_solvers(py::module_& module) {
     using SharedPenalty = std::shared_ptr<Penalty<T>>;
 
     bind_class<Penalty<T>>(module, "Penalty")
-        .def(py::init([](const View<std::int64_t>& ids, const View<T>& similarities, const Ids& labels, double weight,
-                         bool normalize, double sigma) {
+        .def(py::init([](const View<std::int64_t>& ids, const View<T>& similarities, const Ids& labels,
+                         const Vector<double>& risk, double weight, bool normalize, double sigma) {
             const py::gil_scoped_release release;
-            return std::make_shared<Penalty<T>>(affinity<T>(ids, similarities), labels, weight, normalize, sigma);
+            return std::make_shared<Penalty<T>>(affinity<T>(ids, similarities), labels, risk, weight, normalize, sigma);
         }));
     bind_class<Resolvent<T>>(module, "Resolvent")
         .def("solve", [](Resolvent<T>& self, const std::vector<Ids>& labels, const std::vector<Shared<T>>& starts,
@@ -122,7 +124,7 @@ template <class T> void bind_solvers(py::module_& module) {
     bind_class<Labeling<T>>(module, "Labeling")
         .def_readonly("labels", &Labeling<T>::labels)
         .def("aligned_scores", &aligned_scores<T>)
-        .def("as_source", [](const Labeling<T>& self) { return SourceTerms(self); });
+        .def("as_source", [](const Labeling<T>& self, const Vector<double>& risk) { return SourceTerms(self, risk); });
     const auto mixed = [](auto part) {
         return [part](const Classifier<T>& self, Index threads) {
             Matrix<T> result = (self.*part)(Unlocked(threads));
@@ -130,9 +132,10 @@ template <class T> void bind_solvers(py::module_& module) {
         };
     };
     bind_class<Classifier<T>>(module, "Classifier")
-        .def(py::init([](Shared<T> labeled, Shared<T> guessed, const SourceTerms* source, double rho) {
+        .def(py::init([](Shared<T> labeled, Shared<T> guessed, const SourceTerms* source, const Vector<double>& risk,
+                         double rho) {
             const py::gil_scoped_release release;
-            return std::make_shared<Classifier<T>>(labeled, guessed, source, rho);
+            return std::make_shared<Classifier<T>>(labeled, guessed, source, risk, rho);
         }))
         .def("scores", mixed(&Classifier<T>::scores))
         .def("coefficients", mixed(&Classifier<T>::coefficients));
@@ -164,8 +167,9 @@ PYBIND11_MODULE(SSHDA_MODULE, module) {
         .def_readonly("steps", &Report::steps)
         .def_readonly("residual", &Report::residual)
         .def_readonly("converged", &Report::converged);
-    module.def("svm_multipliers", [](const View<double>& gram, const Ids& labels, Index classes, Index threads) {
-        return svm_multipliers(gram, labels, classes, Unlocked(threads));
+    module.def("svm_multipliers", [](const View<double>& gram, const Ids& labels, const Vector<double>& ridges,
+                                     Index classes, Index threads) {
+        return svm_multipliers(gram, labels, ridges, classes, Unlocked(threads));
     });
     bind_type<float>(module.def_submodule("float32"));
     bind_type<double>(module.def_submodule("float64"));

@@ -71,7 +71,7 @@ private:
         } else {
             Z.setZero(R.rows(), R.cols());
             for (const auto& rows : components_)
-                Z(rows, Eigen::all).rowwise() = (R(rows, Eigen::all).colwise().mean() / sigma).eval();
+                Z(rows, Eigen::indexing::all).rowwise() = (R(rows, Eigen::indexing::all).colwise().mean() / sigma).eval();
             Z +=
                 product(B, S_.solve(R - product(B, kernel_->times(Z, workers), workers) - sigma * Z, workers), workers);
             ++steps;

@@ -37,19 +37,21 @@ template <class T> Sparse<T> laplacian(const Sparse<T>& W) {
     return diagonal<T>(W * Vector<T>::Ones(W.cols())) - W;
 }
 
-// B = A² + weight L, where A² is 1 / (the number of labelled rows) on those rows. The system is (BK + σI) Z = V.
+// B = A² + weight L, where A² holds the `risk` of each labelled row's class. The system is (BK + σI) Z = V.
 template <class T> struct Penalty {
     Sparse<T> B;
     double sigma;
     Vector<bool> is_labeled;
 
     // With `normalize`, L is first divided by its Frobenius norm.
-    Penalty(const Sparse<T>& W, const Ids& labels, double weight, bool normalize, double ridge)
+    Penalty(const Sparse<T>& W, const Ids& labels, const Vector<double>& risk, double weight, bool normalize,
+            double ridge)
         : B(laplacian(W)), sigma(ridge), is_labeled(labels.array() >= 0) {
         require(labels.size() == B.rows() && is_labeled.any() && sigma > 0, "Bad labels or sigma.");
+        require(labels.maxCoeff() < risk.size() && (risk.array() >= 0).all(), "Each class needs a risk weight.");
         const double norm = B.coeffs().template cast<double>().matrix().norm();
         B *= T(normalize && norm > 0 ? weight / norm : weight);
-        B += diagonal<T>(is_labeled.cast<T>() / T(is_labeled.count()));
+        B += diagonal<T>(labels.unaryExpr([&](std::int64_t label) { return label < 0 ? T(0) : T(risk[label]); }));
         B.prune(T(0));
     }
 

@@ -43,9 +43,13 @@ public:
         return keys.sqrt() / scale;
     }
 
+    // Tiles from frames of several scales can be compared, once each one's is given as a multiple of a common scale.
+    void expect_scale(double relative) { rescaling_ = T(1 / (relative * relative)); }
+
     // Offers b's rows to a's, and with `BothWays`, for which b's ids must be consecutive, a's rows to b's.
     template <bool BothWays> void offer(const T* tile, const RowBlock<T>& a, const RowBlock<T>& b, bool skip_self) {
         const Index cols = b.size();
+        const Packet<T> rescaling = broadcast(rescaling_);
         const T *lengths = b.rows.lengths(b.block), *inverses = b.rows.inverse_lengths(b.block);
         const T* column_worst = BothWays ? &worst_[b.id(0)] : nullptr;
         for (Index i = 0; i < a.size(); ++i) {
@@ -59,6 +63,8 @@ public:
                     const Packet<T> gap = psub(length, load(lengths + j));
                     key = pmul(psub(key, pmul(gap, gap)), pmul(inverse, load(inverses + j)));
                     key = Eigen::internal::pselect(Eigen::internal::pcmp_eq(key, key), key, broadcast(T(2)));
+                } else {
+                    key = pmul(key, rescaling);
                 }
                 const unsigned within = lanes_within<T>(cols - j);
                 const unsigned for_row = less<T>(key, broadcast(worst_[row])) & within;
@@ -96,6 +102,7 @@ private:
 
     Metric metric_;
     Index count_;
+    T rescaling_ = 1;
     Matrix<T> keys_, ids_;  // sorted, after a sentinel; the ids' bits travel in lanes of T
     Vector<T> worst_;
 };

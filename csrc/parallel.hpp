@@ -86,6 +86,7 @@ public:
 
     // Advances a counter when it goes out of scope, so that a task that throws leaves nobody waiting.
     struct Step {
+        Step(Progress& of, Index which) : progress(of), counter(which) {}
         Progress& progress;
         Index counter;
         ~Step() {

@@ -69,11 +69,11 @@ public:
             const Index count = open.size();
             Matrix<T> part = Matrix<T>::Zero(size(), padded<T>(count));
             Columns limits = Columns::Ones(part.cols());
-            part.leftCols(count) = R(Eigen::all, open);
+            part.leftCols(count) = R(Eigen::indexing::all, open);
             limits.head(count) = allowed(open);
             const Solution<T> change = correct(part, limits, report.steps, workers);
-            Z(Eigen::all, open) += change.coefficients.leftCols(count);
-            F(Eigen::all, open) += change.values.leftCols(count);
+            Z(Eigen::indexing::all, open) += change.coefficients.leftCols(count);
+            F(Eigen::indexing::all, open) += change.values.leftCols(count);
         }
     }
 

@@ -9,16 +9,18 @@
 
 namespace sshda {
 
-// The problem of scikit-learn's LinearSVC() (squared hinge, C = 1, a penalised intercept), by dual coordinate descent.
+// The problem of scikit-learn's LinearSVC() (squared hinge, a penalised intercept), by dual coordinate descent. Each
+// row's entry in `ridges` is 1 / 2C for its cost C.
 // Row c of the result holds the signed multipliers a of class c, whose score is Σ aᵢ (xᵢ·x + 1).
-inline Matrix<double> svm_multipliers(const View<double>& gram, const Ids& labels, Index classes,
-                                      const Workers& workers) {
+inline Matrix<double> svm_multipliers(const View<double>& gram, const Ids& labels, const Vector<double>& ridges,
+                                      Index classes, const Workers& workers) {
     constexpr double kTolerance = 1e-5;
     constexpr int kMaxSweeps = 2000;
     const Index n = labels.size();
     require(gram.rows() == n && gram.cols() == n, "The Gram matrix must have a row and a column for each label.");
+    require(ridges.size() == n, "Each row needs a ridge.");
     Matrix<double> Q = gram.array() + 1;
-    Q.diagonal().array() += 0.5;
+    Q.diagonal() += ridges;
     Matrix<double> multipliers = Matrix<double>::Zero(classes, n);
     workers.for_work(100.0 * classes * n * n).run(classes, [&](Index c, Index) {
         Eigen::RowVectorXd a = Eigen::RowVectorXd::Zero(n), outputs = a;

@@ -41,26 +41,34 @@ class _Basis:
     def expand(self, X: Any, bandwidth: float, padded_coefficients: _Floats, threads: int, /) -> _Floats: ...
     def nearest(self, X: Any, n_neighbors: int, metric: str, threads: int, /) -> tuple[_Ids, _Floats]: ...
 
-class _CosineSearch:
-    """Each row's most similar rows among all that have been offered to it; −1 where too few were."""
+class _Search:
+    """Each row's nearest rows among all that were offered to it, or −1. Distances are in multiples of `unit`."""
 
-    def __init__(self, n_rows: int, n_neighbors: int, /) -> None: ...
-    def offer(self, X: Any, asking: _Ids, offered: _Ids, threads: int, /) -> None: ...
+    def __init__(self, n_rows: int, n_neighbors: int, metric: str, /) -> None: ...
+    def offer(self, X: Any, asking: _Ids, offered: _Ids, unit: float, threads: int, /) -> None: ...
     def result(self) -> tuple[_Ids, _Floats]: ...
 
 class _Penalty:
-    """B = A² + weight L, and σ."""
+    """B = A² + weight L, and σ. A² holds the `risk` of each labelled row's class."""
 
     def __init__(
-        self, neighbors: _Ids, similarities: _Floats, y: _Ids, weight: float, normalize: bool, sigma: float, /
+        self,
+        neighbors: _Ids,
+        similarities: _Floats,
+        y: _Ids,
+        risk: _Floats,
+        weight: float,
+        normalize: bool,
+        sigma: float,
+        /,
     ) -> None: ...
 
 class _Labeling:
     """(BK + σI)⁻¹ applied to the class indicators of `labels`."""
 
     labels: NDArray[np.int64]
-    def as_source(self) -> SourceTerms: ...
-    def aligned_scores(self, target_means: _Floats, rho: float, /) -> _Floats: ...
+    def as_source(self, risk: _Floats, /) -> SourceTerms: ...
+    def aligned_scores(self, risk: _Floats, target_means: _Floats, rho: float, /) -> _Floats: ...
 
 class _Resolvent:
     def solve(
@@ -79,7 +87,9 @@ class _ConjugateGradients(_Resolvent):
 class _Classifier:
     """h, or with a source h*, for the pseudo-labels `guessed`."""
 
-    def __init__(self, labeled: _Labeling, guessed: _Labeling, source: SourceTerms | None, rho: float, /) -> None: ...
+    def __init__(
+        self, labeled: _Labeling, guessed: _Labeling, source: SourceTerms | None, risk: _Floats, rho: float, /
+    ) -> None: ...
     def scores(self, threads: int, /) -> _Floats: ...
     def coefficients(self, threads: int, /) -> _Floats: ...
 
@@ -88,7 +98,7 @@ class Typed:
 
     Kernel: type[_Kernel]
     Basis: type[_Basis]
-    CosineSearch: type[_CosineSearch]
+    Search: type[_Search]
     Penalty: type[_Penalty]
     Cholesky: type[_Cholesky]
     Nystrom: type[_Nystrom]
@@ -101,4 +111,4 @@ class Typed:
 float32: Typed
 float64: Typed
 
-def svm_multipliers(gram: _Floats, y: _Ids, n_classes: int, threads: int, /) -> _Floats: ...
+def svm_multipliers(gram: _Floats, y: _Ids, ridges: _Floats, n_classes: int, threads: int, /) -> _Floats: ...

@@ -9,7 +9,7 @@ _BY_MODULE = {
     "sshda.predictors.kernels": ("KernelExpansion",),
     "sshda.predictors.layers": ("Affine", "Encoder", "Leaky", "SoftForest", "StandardizedAffine", "Tanh"),
     "sshda.predictors.neighbors": ("NeighborVotes",),
-    "sshda.predictors.scaling": ("Cast", "Shift", "SignedRoots", "UnitRows", "Weighted"),
+    "sshda.predictors.scaling": ("Bounded", "Cast", "Shift", "SignedRoots", "UnitRows", "Weighted"),
     "sshda.tables.encoder": ("TableEncoder",),
     "sshda.tables.expansions": ("Categories", "Words"),
 }

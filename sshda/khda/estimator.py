@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from sshda._native import core, fastest_form
@@ -19,6 +18,7 @@ from sshda.khda.rounds import Rounds
 from sshda.khda.system import Settings, System
 from sshda.labels import encode, one_hot
 from sshda.numerics.calibration import estimate_temperature
+from sshda.numerics.sampling import draw_seed
 from sshda.predictors.composition import Chain
 from sshda.predictors.decisions import BestOfClassifiers
 from sshda.predictors.kernels import KernelExpansion
@@ -40,7 +40,7 @@ class KHDA(HDAClassifier):
     whose coefficients are Z = ((A² + ρM + ρL) K + σI)⁻¹ A²Y. For h, the MMD matrix M aligns the labelled target rows
     with the pseudo-labelled ones, class by class. For h* it aligns the source with the target. h~ is h on the
     pseudo-labels of h*. A row's score for a class is the largest of the three; the best classes become the next round's
-    pseudo-labels. With `source=None`, h works alone.
+    pseudo-labels. With `source=None`, h works alone. A² weighs the classes alike, however many labels each has.
 
     For n rows of d features, "cholesky" takes O(n²d + n³) time and O(n²) memory; "cg" takes O(n²d) time, in O(n) memory
     if it must; and "nystrom", with m landmarks, about O(nm(d + m)) time and O(nm) memory.
@@ -52,15 +52,15 @@ class KHDA(HDAClassifier):
     sigma : float, default=0.01
         σ, the ridge. Values below 1e-4 are computed in float64, and 0 stands for 1e-8.
     n_neighbors : int, default=10
-        p, the neighbours that each row chooses by cosine similarity. 0 leaves the graph out.
+        p, the neighbours that each row chooses. 0 leaves the graph out.
     max_iter : int, default=10
         T, the most rounds. They stop earlier at a fixed point.
     alignment : bool, default=True
         False leaves the MMD terms out.
     laplacian : {"auto", "scaled", "size_free", "unscaled"}, default="auto"
         "scaled" divides each domain's Laplacian by its Frobenius norm; unscaled, it swamps the labels at ρ = 1.
-        "size_free" also stops its weight from growing beyond 1,000 rows. "auto" is "size_free" for "nystrom" and above
-        25,000 rows, and otherwise "scaled".
+        "size_free" also stops its weight from growing beyond 1,000 rows. All three join rows by cosine, as the paper
+        does. "auto" is "size_free", but joins rows by distance where their directions would not tell the classes apart.
     classifiers : sequence of {"h", "h_star", "h_tilde"}, default=all three
         Those whose scores are combined.
     solver : {"auto", "cholesky", "cg", "nystrom"}, default="auto"
@@ -85,6 +85,8 @@ class KHDA(HDAClassifier):
     ----------
     solver_, source_solver_ : str
         The solver that each domain got; `source_solver_` is None without a source.
+    metric_ : str
+        "cosine" or "euclidean": how the target's rows chose their neighbours.
     n_iter_ : int
     history_ : dict of lists, with an entry for each round
         "changed": pseudo-labels that changed; "steps": products with the kernel; "residual": the solve's worst.
@@ -177,13 +179,10 @@ class KHDA(HDAClassifier):
 
         stages = iter(progress(range(2 + self.max_iter), self.verbose, "KHDA"))
         next(stages)
-        solved, self.source_solver_ = self._solve_source(*source, settings) if source else (None, None)
-        terms = solved.as_source() if solved else None
+        terms, self.source_solver_ = self._source_terms(*source, settings) if source else (None, None)
         next(stages)
         system = System(target, plan, settings)
-        rounds = Rounds(
-            system, terms, self._mmd_weight, names, svm_scores(target, settings.n_classes, settings.threads)
-        )
+        rounds = Rounds(system, terms, self._mmd_weight, names, svm_scores(target, system.balance, settings.threads))
 
         tol, final_tol = self._tolerances(target)
         self.history_ = {"changed": [], "steps": [], "residual": []}
@@ -197,7 +196,7 @@ class KHDA(HDAClassifier):
         if system.residual > final_tol and final_tol < tol:
             rounds.refine(final_tol)
 
-        self.n_iter_, self.solver_ = len(self.history_["changed"]), system.solver
+        self.n_iter_, self.solver_, self.metric_ = len(self.history_["changed"]), system.solver, system.metric
         coefficients = np.hstack([each.coefficients(settings.threads) for each in rounds.classifiers.values()])
         scores = rounds.scores
         self.classifier_labels_ = {
@@ -225,8 +224,8 @@ class KHDA(HDAClassifier):
         scores = self.expansion_(target.X, settings.threads)[:, start : start + C]
         Y = one_hot(encode(self.classifier_labels_["h_star"], self.classes_), C)
         means = np.vstack([scores.mean(axis=0), Y.T @ scores / Y.sum(axis=0)[:, None]])
-        solved, _ = self._solve_source(*self._planned(source, settings, 0, "source.X"), settings)
-        return scores, solved.aligned_scores(means, self._mmd_weight)
+        solved, system = self._solve_source(*self._planned(source, settings, 0, "source.X"), settings)
+        return scores, solved.aligned_scores(system.risk, means, self._mmd_weight)
 
     def _limit_threads(self) -> Any:
         return blas_threads(1)  # idle BLAS threads spin, and would take cores from the core's
@@ -236,7 +235,6 @@ class KHDA(HDAClassifier):
         return self.rho if self.alignment else 0.0
 
     def _settings(self) -> Settings:
-        seed = self.random_state
         return Settings(
             n_classes=len(self.classes_),
             n_neighbors=self.n_neighbors if self.rho else 0,
@@ -244,7 +242,7 @@ class KHDA(HDAClassifier):
             laplacian=self.laplacian,
             sigma=max(self.sigma, SMALLEST_SIGMA),
             max_steps=self.max_solver_steps,
-            seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)),
+            seed=draw_seed(self.random_state),
             threads=thread_count(self.n_jobs),
         )
 
@@ -262,6 +260,11 @@ class KHDA(HDAClassifier):
             return self.tol, self.tol
         return (1e-4, 1e-4) if domain.X.dtype == np.float32 else (1e-6, 1e-11)
 
-    def _solve_source(self, source: Domain, plan: Plan, settings: Settings) -> tuple["core._Labeling", str]:
+    def _solve_source(self, source: Domain, plan: Plan, settings: Settings) -> tuple["core._Labeling", System]:
         system = System(source, plan, settings)
-        return system.solve([source.y], [None], self._tolerances(source)[1])[0], system.solver
+        return system.solve([source.y], [None], self._tolerances(source)[1])[0], system
+
+    def _source_terms(self, source: Domain, plan: Plan, settings: Settings) -> tuple["core.SourceTerms", str]:
+        """All that the rounds need of the source, so that its system is freed before the target's is made."""
+        solved, system = self._solve_source(source, plan, settings)
+        return solved.as_source(system.risk), system.solver

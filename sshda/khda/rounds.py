@@ -65,7 +65,7 @@ class Rounds:
         if name not in self.scores:
             source = self._source if name == "h_star" else None
             self.classifiers[name] = self._system.native.Classifier(
-                self._labeled, self._solved[name], source, self._rho
+                self._labeled, self._solved[name], source, self._system.risk, self._rho
             )
             self.scores[name] = self.classifiers[name].scores(self._system.settings.threads)
         return self.scores[name]

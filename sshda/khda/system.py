@@ -9,7 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sshda._native import core, padded, typed
 from sshda.domain import Domain, Floats
+from sshda.khda.balance import Balance
 from sshda.khda.landmarks import nystrom_features, whitening
+from sshda.khda.metric import choose_metric
 from sshda.khda.planning import MOST_RANK, Plan
 from sshda.labels import Codes
 from sshda.numerics.sampling import sample_rows
@@ -20,7 +22,7 @@ from sshda.predictors.kernels import KernelExpansion
 # A Laplacian of unit Frobenius norm gives the graph term a weight that grows as √n, until it drowns the labels. Its
 # size-free form keeps the weight that it has at this many rows, about the size of the real benchmark tasks.
 REFERENCE_ROWS = 1000
-LARGE = 25_000
+FARTHEST_EDGE = 3.0  # in bandwidths: a longer edge weighs no less, so that an outlier leaves B well conditioned
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,21 @@ class System:
         self._resolvent: core._Resolvent
         X, threads = domain.X, settings.threads
         n_neighbors = min(settings.n_neighbors, len(domain.y) - 1)
+        self.balance = Balance.of(domain, settings.n_classes, threads)
+        self.metric = choose_metric(domain) if settings.laplacian == "auto" and n_neighbors else "cosine"
 
         if self.solver == "nystrom":
             rng = np.random.default_rng(settings.seed)
-            self._set_penalty(*approximate_neighbors(X, n_neighbors, rng, threads))
             self._features = nystrom_features(domain, plan.rank, rng, threads)
             self.bandwidth = self._features.bandwidth
+            self._set_penalty(*approximate_neighbors(X, n_neighbors, rng, threads, self.metric, self.bandwidth))
             self._resolvent = self.native.Nystrom(self._features.padded(X, threads), self._penalty, threads)
             return
 
         self._kernel = self.native.Kernel(X, plan.kept_tiles, threads)
-        self._set_penalty(*self._kernel.survey(n_neighbors, "cosine", threads))
+        nearest = self._kernel.survey(n_neighbors, self.metric, threads)
         self.bandwidth = checked_median(self._kernel, threads)
+        self._set_penalty(*nearest)
         self._kernel.set_bandwidth(self.bandwidth, threads)
         if self.solver == "cholesky":
             try:
@@ -96,14 +101,16 @@ class System:
         W = self._features.coefficients
         return KernelExpansion(self._features.rows, self.bandwidth, W @ coefficients[: len(W)])
 
-    def _set_penalty(self, neighbors: np.ndarray, similarities: Floats) -> None:
-        self.neighbors, n = neighbors, len(neighbors)
+    def _set_penalty(self, neighbors: np.ndarray, values: Floats) -> None:
+        """An edge weighs its cosine; or, if `values` are distances, its kernel value."""
+        self.neighbors, self.risk = neighbors, self.balance.risk(self.bandwidth)
+        if self.metric == "euclidean":
+            values = np.exp(-0.5 * (values / self.bandwidth).clip(max=FARTHEST_EDGE) ** 2)
         weight, scaling, sigma = self.settings.graph_weight, self.settings.laplacian, self.settings.sigma
-        if scaling == "size_free" or (scaling == "auto" and (self.solver == "nystrom" or n > LARGE)):
-            weight *= min(1, REFERENCE_ROWS / n) ** 0.5
-        self._penalty = self.native.Penalty(
-            neighbors, similarities, self.domain.y, weight, scaling != "unscaled", sigma
-        )
+        if scaling in ("auto", "size_free"):
+            weight *= min(1, REFERENCE_ROWS / len(neighbors)) ** 0.5
+        y = self.domain.y
+        self._penalty = self.native.Penalty(neighbors, values, y, self.risk, weight, scaling != "unscaled", sigma)
 
     def _use_conjugate_gradients(self) -> None:
         threads, dtype = self.settings.threads, self.domain.X.dtype

@@ -11,8 +11,9 @@ from torch import nn
 from sshda.domain import Domain, Floats, Matrix
 from sshda.neural.inputs import Indices, Items, deal
 from sshda.neural.runtime import Team, pick_device, pick_precision, reseed, torch_seed, training_state
-from sshda.neural.training import Feed, Trainer
+from sshda.neural.training import Feed, Sample, Trainer
 from sshda.numerics.hashing import data_hash
+from sshda.numerics.sampling import sample_rows
 from sshda.runtime.memory import require_memory
 from sshda.runtime.threads import thread_count
 
@@ -55,18 +56,19 @@ def make_trainer(model: "NeuralClassifier", target: Domain, source: Domain | Non
     rng, dtype = np.random.default_rng(seed), pick_precision(model.precision, device)
     reseed(seed, device)
 
-    def feed(domain: Domain, labeled: list[Indices], unlabeled: Indices, module: Any) -> tuple[Feed, Matrix]:
+    def feed(domain: Domain, labeled: list[Indices], unlabeled: Indices, module: Any) -> tuple[Feed, Sample]:
         if min(map(len, labeled)) < team.size:
             raise ValueError(f"A batch has fewer labelled rows than there are processes, {team.size}. Use fewer.")
         backbone = None if module is None else deepcopy(module).to(device)
-        rows = np.concatenate([*labeled, unlabeled])
-        rows = np.sort(rng.permutation(rows)[: _SAMPLE if backbone is None else _SAMPLE // 8])
+        rows, size = np.concatenate([*labeled, unlabeled]), _SAMPLE if backbone is None else _SAMPLE // 8
+        labels = labeled[0][sample_rows(domain.y[labeled[0]], size, np.random.default_rng(0))]
+        rows = np.union1d(rng.permutation(rows)[:size], labels)
         X = domain.X
         _require_memory(model, X, max(map(len, labeled)), min(len(unlabeled), model._batch_size()))
         sample = X[rows] if backbone is None else X.features(backbone, rows, device, model._batch_size())
         batches = deal(unlabeled, model._batch_size(), rng)
-        scaling = team.first(model._network_type().scaling(sample))
-        return Feed(domain, labeled, batches, scaling, backbone, device, dtype, team), sample
+        scaling = team.first(model._network_type().scaling(Domain(sample, domain.y[rows]), backbone is None))
+        return Feed(domain, labeled, batches, scaling, backbone, device, dtype, team), Sample(*scaling(sample))
 
     unlabeled = np.flatnonzero(~target.labeled & model._uses_unlabeled(source is not None))
     target_feed, target_sample = feed(target, [np.flatnonzero(target.labeled)], unlabeled, model.target_encoder)

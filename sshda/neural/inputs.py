@@ -16,7 +16,7 @@ from sshda.numerics.blocks import slices
 from sshda.numerics.directions import unit_rows
 from sshda.predictors.composition import Form
 from sshda.predictors.layers import Affine, StandardizedAffine, standardized
-from sshda.predictors.scaling import Cast, UnitRows
+from sshda.predictors.scaling import Bounded, Cast, UnitRows
 
 Indices = NDArray[np.intp]
 _LONGEST = 1e15  # a scaled entry is clipped to this, so that its square is finite in float32
@@ -24,32 +24,25 @@ _LONGEST = 1e15  # a scaled entry is clipped to this, so that its square is fini
 
 @dataclass(frozen=True)
 class InputScaling:
-    """x ↦ (x − center) / spread, in float32; or, if `center` is None, x ↦ x / ‖x‖."""
+    """x ↦ (x − center) / spread, in float32, with x held within any `bounds`; or, if `center` is None, x ↦ x / ‖x‖."""
 
     center: Floats | None = None
     spread: float = 1.0
-
-    @classmethod
-    def standard(cls, X: Matrix) -> "InputScaling":
-        """The scaling after which the rows of `X` have mean 0 and mean squared length 1."""
-        largest = float(abs(X).max()) or 1.0
-        X = X.astype(np.float64) / largest
-        center = np.asarray(X.mean(axis=0))
-        variance = X.power(2).sum() / X.shape[0] - center @ center if sp.issparse(X) else X.var(axis=0).sum()
-        return cls(center * largest, float(np.sqrt(variance) if variance > 0 else 1) * largest)
+    bounds: Floats | None = None  # the lowest and the highest value of each column
 
     def __call__(self, X: Matrix) -> tuple[Matrix, Floats | None]:
         """The scaled rows, and the row that is still to be subtracted from them, since sparse ones stay sparse."""
         if self.center is None:
             return unit_rows(X).astype(np.float32, copy=False), None
-        return standardized(X, self.center, self.spread, _LONGEST)
+        return standardized(X if self.bounds is None else Bounded(*self.bounds)(X), self.center, self.spread, _LONGEST)
 
     def before(self, layer: Affine) -> list[Form]:
         """This scaling and then `layer`, as the steps of a predictor."""
         if self.center is None:
             return [UnitRows(), Cast("float32"), layer]
         assert layer.offset is not None
-        return [StandardizedAffine(self.center, self.spread, _LONGEST, layer.weights, layer.offset)]
+        first = [] if self.bounds is None else [Bounded(*self.bounds)]
+        return [*first, StandardizedAffine(self.center, self.spread, _LONGEST, layer.weights, layer.offset)]
 
     def of_tensor(self, x: Tensor) -> Tensor:
         if self.center is None:

@@ -6,16 +6,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sshda.domain import Matrix
+from sshda.domain import Domain
 from sshda.neural.inputs import InputScaling, as_tensor, product
 from sshda.neural.layers import Dense, Projection, array
 from sshda.neural.ops import class_sums, mean_distances
-from sshda.neural.training import Batch, Network, adam
+from sshda.neural.standardizing import robust_scaling
+from sshda.neural.training import Batch, Network, Sample, adam
 from sshda.predictors.composition import Form
 from sshda.predictors.layers import Affine
 
 LOGIT_SCALE = 8.0
 NEIGHBOR_VOTE = 0.7
+SIZE_DRIFT = 0.1  # the unevenness that wrong pseudo-labels alone can give to equal classes
 
 
 class JMEANetwork(Network):
@@ -23,18 +25,18 @@ class JMEANetwork(Network):
 
     basis: Tensor
 
-    def __init__(self, model: Any, source: Matrix | None, target: Matrix) -> None:
+    def __init__(self, model: Any, source: Sample | None, target: Sample) -> None:
         super().__init__(model, source, target)
-        self.target = _projection(target, model._hidden_width(target.shape[1]), model.n_components)
+        self.target = _projection(target, model._hidden_width(target.rows.shape[1]), model.n_components)
         self.head = Dense(0.01 * torch.randn(model.n_components, 2 * self.n_classes))
         if source is not None:
-            self.source = _projection(source, model._hidden_width(source.shape[1]), model.n_components)
+            self.source = _projection(source, model._hidden_width(source.rows.shape[1]), model.n_components)
         self.register_buffer("basis", torch.linalg.qr(self.target.first.weight.detach()).Q.contiguous())
         self._neighbors: dict[int | None, Tensor] = {}
 
     @staticmethod
-    def scaling(sample: Matrix) -> InputScaling:
-        return InputScaling.standard(sample)
+    def scaling(sample: Domain, bounded: bool) -> InputScaling:
+        return robust_scaling(sample, bounded)
 
     def optimizer(self) -> torch.optim.Optimizer:
         model = self.model
@@ -61,15 +63,24 @@ class JMEANetwork(Network):
         ramp = 1 if model.literal else 2 * elapsed
         if source is not None:  # (36) + (41)
             both = labeled + taught_by(0 if model.co_teaching else 1)
-            distance = mean_distances(self.table(z_source, source.y), both).sum()
+            distances = mean_distances(self.table(z_source, source.y), both)
+            distance = distances.sum() if model.literal else 10 * distances[:-1].mean()
             terms["source_alignment"] = model.rho * ramp * distance
         unlabeled = taught_by(1 if model.co_teaching and source is not None else 0)
         if model.literal:  # (39) + (42)
             distance = mean_distances(labeled, unlabeled).sum()
         else:
-            distance = mean_distances(labeled.detach(), unlabeled)[:-1].sum() * (10 / self.n_classes)
+            distance = 10 * _class_weights(unlabeled) @ mean_distances(labeled.detach(), unlabeled)[:-1]
         terms["target_alignment"] = model.rho_lambda * ramp * distance
         return terms
+
+    def risk(self, logits: Tensor, batch: Batch) -> Tensor:
+        """The mean over classes of their labelled rows' mean cross-entropy, unless the model is `literal`."""
+        if self.model.literal:
+            return super().risk(logits, batch)
+        losses = functional.cross_entropy(logits[: len(batch.y)], batch.y, reduction="none")
+        sums, counts = self.table(losses[:, None], batch.y)[:-1].unbind(dim=1)
+        return (sums / counts.detach().clamp(min=1)).sum() / (counts > 0).sum()
 
     def logits(self, z: Tensor) -> Tensor:
         """Of shape (rows, 2 heads, classes)."""
@@ -114,11 +125,22 @@ class JMEANetwork(Network):
         return torch.cat([self.team.joined(labeled, batch.n_labeled), self.team.joined(unlabeled, batch.n_unlabeled)])
 
 
-def _projection(sample: Matrix, hidden_width: int, n_components: int) -> Projection:
+def _class_weights(table: Tensor) -> Tensor:
+    """Each class's share of the alignment, from the sizes of the pseudo-labelled classes.
+
+    With equal shares, a row of a small class is pulled harder than one of a large class, which evens the classes out.
+    That corrects drift, but swells a class that is truly rare. So shares follow sizes as far as those exceed drift.
+    """
+    sizes = table[:-1, -1].detach() + 1
+    unevenness = (sizes / sizes.mean()).var(correction=0) / (len(sizes) - 1)  # 1 if one class has every row
+    weights = sizes ** (unevenness**2 / (unevenness**2 + SIZE_DRIFT**2))
+    return weights / weights.sum()
+
+
+def _projection(sample: Sample, hidden_width: int, n_components: int) -> Projection:
     """Small first weights, XᵀX times noise, which lie mostly along the rows' principal directions."""
-    rows, offset = InputScaling.standard(sample)(sample)
-    x = as_tensor(rows, offset, torch.device("cpu"), torch.float32)
-    noise = torch.randn(sample.shape[1], hidden_width, requires_grad=True)
+    x = as_tensor(*sample, torch.device("cpu"), torch.float32)
+    noise = torch.randn(sample.rows.shape[1], hidden_width, requires_grad=True)
     (weight,) = torch.autograd.grad(product(x, noise).square().sum(), noise)  # 2 XᵀX noise, dense or sparse
     weight = functional.normalize(weight.flatten(), dim=0).view_as(weight)
     weight *= 0.02 / product(x, weight).square().mean().sqrt().clamp(min=1e-12)

@@ -4,14 +4,14 @@ import os
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sshda.domain import Domain, Matrix
+from sshda.domain import Domain, Floats, Matrix
 from sshda.neural.inputs import Indices, InputScaling, Items, SparseRows, as_tensor
 from sshda.neural.layers import Projection
 from sshda.neural.runtime import Team, reseed
@@ -20,6 +20,13 @@ from sshda.runtime.output import atomic_write
 from sshda.runtime.progress import progress
 
 _MOST_KEPT = 8  # a domain of so few batches is converted only once
+
+
+class Sample(NamedTuple):
+    """Some of a domain's rows, as its `InputScaling` returns them."""
+
+    rows: Matrix
+    offset: Floats | None
 
 
 class Batch(NamedTuple):
@@ -75,13 +82,14 @@ class Network(nn.Module, ABC):
     source: Projection
     target: Projection
 
-    def __init__(self, model: Any, source: Matrix | None, target: Matrix) -> None:
-        """Untrained, for the estimator `model` and a sample of each domain's features."""
+    def __init__(self, model: Any, source: Sample | None, target: Sample) -> None:
+        """Untrained, for the estimator `model` and a sample of each domain."""
         super().__init__()
         self.model, self.n_classes = model, len(model.classes_)
 
     @staticmethod
-    def scaling(sample: Matrix) -> InputScaling:
+    def scaling(sample: Domain, bounded: bool) -> InputScaling:
+        """For a domain with this sample. Features that a module makes cannot be `bounded`, since they will move."""
         return InputScaling()
 
     @abstractmethod
@@ -168,7 +176,7 @@ class Trainer:
     def _save(self, names: list[str], history: Tensor, done: int) -> None:
         if self.checkpoint is not None and self.network.team.rank == 0:
             state: dict[str, Any] = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
-            state["scalings"] = [(np.asarray(f.scaling.center).tolist(), f.scaling.spread) for f in self._feeds()]
+            state["scalings"] = [[np.asarray(x).tolist() for x in astuple(f.scaling)] for f in self._feeds()]
             with atomic_write(self.checkpoint, binary=True) as file:
                 torch.save(state | {"fit": self.fingerprint, "names": names, "history": history, "done": done}, file)
 
@@ -188,8 +196,9 @@ class Trainer:
             )
         self.network.load_state_dict(state["network"])
         self.optimizer.load_state_dict(state["optimizer"])
-        for feed, (center, spread) in zip(self._feeds(), state["scalings"], strict=True):
-            feed.scaling = InputScaling(center and np.array(center), spread)  # a module may start otherwise this time
+        for feed, (center, spread, bounds) in zip(self._feeds(), state["scalings"], strict=True):
+            # A module may start otherwise this time.
+            feed.scaling = InputScaling(center and np.array(center), spread, bounds and np.array(bounds))
         return state["names"], state["history"].to(self.target.device), state["done"]
 
     def _feeds(self) -> list[Feed]:

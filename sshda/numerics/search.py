@@ -1,6 +1,6 @@
-"""Approximate cosine neighbours in nearly linear time: an inverted file, searched a cell at a time.
+"""Approximate neighbours in nearly linear time: an inverted file, searched a cell at a time.
 
-Spherical k-means splits the rows into cells, and each row is compared with the members of the cells nearest to it.
+k-means splits the rows into cells, and each row is compared with the members of the cells nearest to it.
 Because every row is also a query, all the rows that probe one cell can be handled together, as matrix products.
 """
 
@@ -24,30 +24,37 @@ SKETCH_WIDTH = 64
 
 
 def approximate_neighbors(
-    X: Matrix, n_neighbors: int, rng: np.random.Generator, threads: int
+    X: Matrix, n_neighbors: int, rng: np.random.Generator, threads: int, metric: str = "cosine", unit: float = 1.0
 ) -> tuple[NDArray[np.integer[Any]], Floats]:
-    """Row numbers and exact similarities, as `nearest_neighbors` gives them; −1 where a row met too few others."""
+    """Row numbers and exact values, as `nearest_neighbors` gives them; −1 where a row met too few others.
+
+    `unit` is a typical distance, which keeps the squares of the others in range.
+    """
     native, n = typed(X.dtype), X.shape[0]
     if n <= 2 * PROBES * CELL_SIZE or n_neighbors == 0:  # the exact search, being symmetric, is no more work
-        return native.Kernel(X, 0, threads).survey(n_neighbors, "cosine", threads)
-    probes = _nearest_cells(_sketch(X, rng) if sp.issparse(X) else X, n // CELL_SIZE, rng, threads)
+        return native.Kernel(X, 0, threads).survey(n_neighbors, metric, threads)
+    probes = _nearest_cells(_sketch(X, rng) if sp.issparse(X) else X, n // CELL_SIZE, metric, rng, threads)
     if sp.issparse(X):  # once, rather than in every call
         X = sp.csr_array((X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)), X.shape)
 
-    search = native.CosineSearch(n, n_neighbors)
+    search = native.Search(n, n_neighbors, metric)
     members = _rows_by_cell(probes[:, :1], n // CELL_SIZE)
     for visitors in (members, _rows_by_cell(probes[:, 1:], n // CELL_SIZE)):  # its own cell gives a row a tight bound
         for asking, offered in zip(visitors, members, strict=True):
             if len(asking) and len(offered):
                 # Thousands of equal rows make one huge cell, any part of which serves as well as the whole.
-                search.offer(X, asking, offered[:: -(-len(offered) // (8 * CELL_SIZE))].copy(), threads)
-    return search.result()
+                search.offer(X, asking, offered[:: -(-len(offered) // (8 * CELL_SIZE))].copy(), unit, threads)
+    found, values = search.result()
+    return found, values if metric == "cosine" else values * unit
 
 
-def _nearest_cells(X: Floats, n_cells: int, rng: np.random.Generator, threads: int) -> NDArray[np.integer[Any]]:
-    sample = unit_rows(X[rng.choice(len(X), n_cells * SAMPLE_PER_CELL, replace=False)])
-    centers = move_to_means(sample[:n_cells], sample, "cosine", LLOYD_STEPS, threads)
-    return typed(X.dtype).Basis(centers, threads).nearest(X, PROBES, "cosine", threads)[0]
+def _nearest_cells(
+    X: Floats, n_cells: int, metric: str, rng: np.random.Generator, threads: int
+) -> NDArray[np.integer[Any]]:
+    sample = X[rng.choice(len(X), n_cells * SAMPLE_PER_CELL, replace=False)]
+    sample = unit_rows(sample) if metric == "cosine" else sample
+    centers = move_to_means(sample[:n_cells], sample, metric, LLOYD_STEPS, threads)
+    return typed(X.dtype).Basis(centers, threads).nearest(X, PROBES, metric, threads)[0]
 
 
 def _sketch(X: Matrix, rng: np.random.Generator) -> Floats:

@@ -59,6 +59,22 @@ class Weighted(Form):
 
 
 @dataclass(eq=False)
+class Bounded(Form):
+    """Each value held between its column's `low` and `high`, in the rows' own type. A sparse row's zeros stay."""
+
+    low: Floats
+    high: Floats
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Matrix:
+        if sp.issparse(X):
+            values = Bounded(self.low[X.indices], self.high[X.indices])(X.data)
+            return sp.csr_array((values, X.indices, X.indptr), shape=X.shape)
+        with np.errstate(over="ignore"):
+            values = np.maximum(X, self.low.astype(X.dtype, copy=False))
+            return np.minimum(values, self.high.astype(X.dtype, copy=False), out=values)
+
+
+@dataclass(eq=False)
 class Shift(Form):
     """x + offset."""
 

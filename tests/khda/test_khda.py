@@ -11,6 +11,7 @@ from sshda import KHDA, Source
 from sshda.datasets import load_digit_views
 from sshda.domain import Domain
 from sshda.khda import first_labels
+from sshda.khda.balance import Balance
 
 import references
 from contract import Contract
@@ -39,8 +40,10 @@ def problem():
     return make_problem(classes=4, rows=55, noise=1.2)
 
 
-def assert_literal(problem, solver, atol=1e-8, **parameters):
-    model = problem.fit(KHDA(solver=solver, **parameters))
+def assert_literal(problem, solver, atol=1e-8, reference=None, **parameters):
+    """`reference` holds the ways in which the model should depart from the paper's."""
+    model = problem.fit(KHDA(**{"solver": solver, "laplacian": "auto" if reference else "scaled"} | parameters))
+    parameters |= reference or {}
     exact = Source(problem.source.X.astype(float), problem.source.y)
     expected = {
         name: both[1] for name, both in references.khda(problem.X.astype(float), problem.y, exact, **parameters).items()
@@ -94,6 +97,24 @@ def test_empty_classes_are_skipped(problem, solver):
     assert_literal(problem._replace(y=problem.truth), solver)
 
 
+def test_few_columns_are_joined_by_distance(solver):
+    problem = make_problem(classes=4, width=3, source_width=2, noise=0.6)
+    assert_literal(problem, solver, reference={"affinity": references.distance_affinity})
+
+
+def test_unequal_label_counts_are_solved_with_their_weights(problem, solver):
+    y = np.where((problem.truth == 0) & (np.arange(220) % 2 == 0), 0, problem.y)
+    source = problem.source.take(np.flatnonzero((problem.source.y != 1) | (np.arange(48) < 20)))
+    risks = []
+    for domain in (Domain(source.X, source.y), Domain(problem.X, y)):
+        balance = Balance.of(domain, 4, 1)
+        risks.append(np.append(balance.risk(references.median(domain.X)), 0)[domain.y])
+    costs = 0.5 / balance.svm_ridges(np.linalg.norm(problem.X) / 220**0.5)[y[y >= 0]]
+    assert np.ptp(np.bincount(y[y >= 0], risks[1][y >= 0])) < 0.05 < np.ptp(costs)
+    changed = problem._replace(y=y, source=source)
+    assert_literal(changed, solver, reference={"risks": risks, "costs": costs}, laplacian="scaled")
+
+
 def test_float32(problem, solver):
     source = Source(problem.source.X.astype(np.float32), problem.source.y)
     assert_literal(problem._replace(X=problem.X.astype(np.float32), source=source), solver, atol=2e-4)
@@ -116,6 +137,13 @@ def test_a_size_free_graph_weighs_what_it_does_at_the_reference_size():
     free = problem.fit(KHDA(laplacian="size_free", alignment=False), source=None)
     scaled = problem.fit(KHDA(laplacian="scaled", alignment=False, rho=0.5), source=None)
     assert_array_equal(free.expansion_.coefficients, scaled.expansion_.coefficients)
+
+
+def test_the_graph_weighs_the_same_under_every_solver():
+    problem = make_problem(classes=2, rows=1500, noise=1.2, width=5)
+    for solver in ("cg", "nystrom"):
+        default, free = (problem.fit(KHDA(solver=solver, laplacian=each, max_iter=1)) for each in ("auto", "size_free"))
+        assert_array_equal(default.expansion_.coefficients, free.expansion_.coefficients)
 
 
 def test_sigma_zero_is_the_limit(problem):
@@ -181,7 +209,7 @@ def test_first_labels_come_from_linear_svc(classes, most_rows, form, monkeypatch
     X, y, _, _ = make_problem(classes, shots=8, noise=1.5)
     X = X / np.sqrt(np.mean(np.sum(X**2, axis=1)))
     expected = LinearSVC(tol=1e-10).fit(X[y >= 0], y[y >= 0]).decision_function(X)
-    scores = first_labels.svm_scores(Domain(form(37 * X), y), classes, 2)
+    scores = first_labels.svm_scores(target := Domain(form(37 * X), y), Balance.of(target, classes, 2), 2)
     assert_allclose(scores[:, 1] if classes == 2 else scores, expected, atol=1e-3)
 
 

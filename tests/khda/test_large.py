@@ -90,6 +90,16 @@ def test_approximate_neighbours_are_mostly_the_true_ones(small_cells, form):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("unit", [1, 1e-25])
+def test_approximate_distances_are_comparable_between_cells_of_any_scale(small_cells, form, unit):
+    X = make_problem(classes=10, rows=300, noise=1, width=4).X * np.geomspace(0.1, 10, 3000)[:, None]
+    rows = form(np.float32(unit * X))
+    found, distances = search.approximate_neighbors(rows, 5, np.random.default_rng(0), 2, "euclidean", 10 * unit)
+    assert (found[:, :, None] == nearest_neighbors(X, 5, metric="euclidean")[0][:, None]).any(axis=1).mean() > 0.97
+    assert_allclose(distances / unit, np.linalg.norm(X[found] - X[:, None], axis=2), rtol=1e-2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_nearly_all_rows_equal(small_cells, form):
     X = np.zeros((30_000, 3))
     X[17] = 3, 0, 4

@@ -7,10 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from sshda.baselines.deep.shared_network import SharedHeadNetwork
-from sshda.domain import Matrix
 from sshda.neural.layers import dense_layers
 from sshda.neural.ops import class_sums, mean_distances
-from sshda.neural.training import Batch
+from sshda.neural.training import Batch, Sample
 
 
 def _agreed_labels(z: Tensor, logits: Tensor, table: Tensor) -> Tensor:
@@ -26,7 +25,7 @@ def _centroid_loss(source: Tensor, target: Tensor) -> Tensor:
 
 
 class SSANNetwork(SharedHeadNetwork):
-    def __init__(self, model: Any, source: Matrix, target: Matrix) -> None:
+    def __init__(self, model: Any, source: Sample, target: Sample) -> None:
         def normal(rows: int, columns: int) -> Tensor:
             return model.initial_deviation * torch.randn(rows, columns)
 

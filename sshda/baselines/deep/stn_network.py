@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 
 from sshda.baselines.deep.shared_network import SharedHeadNetwork
-from sshda.domain import Matrix
 from sshda.neural.ops import class_sums, mean_distances, soft_class_sums
-from sshda.neural.training import Batch, adam
+from sshda.neural.training import Batch, Sample, adam
 
 
 def _truncated_normal(rows: int, columns: int) -> Tensor:
@@ -16,7 +15,7 @@ def _truncated_normal(rows: int, columns: int) -> Tensor:
 
 
 class STNNetwork(SharedHeadNetwork):
-    def __init__(self, model: Any, source: Matrix, target: Matrix) -> None:
+    def __init__(self, model: Any, source: Sample, target: Sample) -> None:
         super().__init__(model, source, target, _truncated_normal)
 
     def optimizer(self) -> torch.optim.Optimizer:
