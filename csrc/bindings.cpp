@@ -3,6 +3,7 @@
 #include "alignment.hpp"
 #include "arguments.hpp"
 #include "basis.hpp"
+#include "bind_auto.hpp"
 #include "cg.hpp"
 #include "cholesky.hpp"
 #include "svm.hpp"
@@ -171,6 +172,7 @@ PYBIND11_MODULE(SSHDA_MODULE, module) {
                                      Index classes, Index threads) {
         return svm_multipliers(gram, labels, ridges, classes, Unlocked(threads));
     });
+    bind_auto(module);
     bind_type<float>(module.def_submodule("float32"));
     bind_type<double>(module.def_submodule("float64"));
 }

@@ -112,3 +112,41 @@ float32: Typed
 float64: Typed
 
 def svm_multipliers(gram: _Floats, y: _Ids, ridges: _Floats, n_classes: int, threads: int, /) -> _Floats: ...
+
+# The rest is in float32 alone. csrc/transport.hpp and csrc/forest.hpp explain the arguments.
+
+def align(
+    target: _Floats,
+    target_weights: _Floats,
+    source: _Floats,
+    source_weights: _Floats,
+    classes: _Floats,
+    pull: _Floats,
+    starts: Sequence[tuple[_Floats, _Floats, float]],
+    schedule: tuple[int, float, float, float, float, float],
+    threads: int,
+    /,
+) -> list[tuple[_Floats, _Floats, _Floats, float]]:
+    """From each start's cross moment, ratios and freedom, to its cross moment, ratios, chances and strain."""
+
+def grow_forest(
+    columns: _Floats,
+    labels: _Ids,
+    weights: _Floats,
+    folds: _Ids,
+    n_classes: int,
+    n_trees: int,
+    n_folds: int,
+    tried: int,
+    least: int,
+    most_rows: int,
+    seed: int,
+    threads: int,
+    /,
+) -> tuple[_Ids, _Ids, _Ids, _Floats]:
+    """The roots, and each node's feature, next node and value."""
+
+def is_forest(roots: _Ids, features: _Ids, next: _Ids, values: _Floats, width: int, n_classes: int, /) -> bool: ...
+def forest_votes(
+    roots: _Ids, features: _Ids, next: _Ids, values: _Floats, X: _Floats, n_classes: int, threads: int, /
+) -> _Floats: ...

@@ -34,7 +34,7 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in _KINDS:
         if value.shape == (0,):  # a part of its own would take longer to read than the rest of a small model
             return {"empty": value.dtype.str}
-        position = next((i for i, array in enumerate(arrays) if array is value), len(arrays))
+        position = next((i for i, array in enumerate(arrays) if _is_same(array, value)), len(arrays))
         arrays[position : position + 1] = [value]
         return {"array": position}
     if isinstance(value, np.ndarray) and value.ndim == 1 and all(isinstance(item, str) for item in value):
@@ -51,6 +51,11 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
         names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value) if field.init]
         return {"record": [kind.__name__, {name: encode(getattr(value, name), arrays) for name in names}]}
     raise TypeError(f"{kind.__module__}.{kind.__name__} is not plain data")
+
+
+def _is_same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """Whether they view the same memory in the same way. SciPy keeps new views of a sparse matrix's parts."""
+    return first.shape == second.shape and first.__array_interface__ == second.__array_interface__
 
 
 def decode(node: Any, array: Callable[[int], NDArray[Any]], record: Callable[[str, dict[str, Any]], Any]) -> Any:

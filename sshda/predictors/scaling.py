@@ -1,11 +1,13 @@
-"""Forms that change each row by itself, and keep its width. All but `Shift` keep sparse rows sparse."""
+"""Forms that change each row by itself. All but `Shift` and `Clip` keep sparse rows sparse."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
-from sshda.domain import Floats, Matrix
+from sshda.domain import Floats, Matrix, dense
 from sshda.numerics.directions import unit_rows
 from sshda.predictors.composition import Form, require
 
@@ -82,3 +84,29 @@ class Shift(Form):
 
     def __call__(self, X: Matrix, threads: int = 1) -> Floats:
         return X + self.offset
+
+
+@dataclass(eq=False)
+class Clip(Form):
+    """(x − center) × weights, held between `low` and `high`, as dense float32 rows."""
+
+    center: Floats
+    weights: Floats
+    low: Floats
+    high: Floats
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Floats:
+        with np.errstate(over="ignore"):
+            values = dense(X) - self.center
+            values *= self.weights
+        return values.clip(self.low, self.high, out=values).astype(np.float32, order="C", copy=False)
+
+
+@dataclass(eq=False)
+class Pick(Form):
+    """The columns at these positions."""
+
+    columns: NDArray[np.integer[Any]]
+
+    def __call__(self, X: Matrix, threads: int = 1) -> Matrix:
+        return X[:, self.columns].sorted_indices() if sp.issparse(X) else X.take(self.columns, axis=1)
