@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sshda.study.protocol import compare
     from sshda.study.scaling.sweeping import scaling_study
     from sshda.study.transfer import transfer_report
+    from sshda.suggestion import suggest
     from sshda.tables.frame import Frame
     from sshda.version import __version__ as __version__
 
@@ -32,6 +33,7 @@ __all__ = [
     "mark_unlabeled",
     "save",
     "scaling_study",
+    "suggest",
     "transfer_report",
 ]
 
@@ -56,6 +58,7 @@ __getattr__, __dir__ = exports(
         "save": "sshda.io.models",
         "scaling_study": "sshda.study.scaling.sweeping",
         "study": "sshda.study",
+        "suggest": "sshda.suggestion",
         "transfer_report": "sshda.study.transfer",
     },
 )

@@ -173,4 +173,5 @@ def _check_rows_differ(X: Matrix, name: str) -> None:
     if not hasattr(X, "dtype"):  # a data set of raw items, which only its encoder can read
         return
     if (dense(X[:1]) == dense(X[-1:])).all() and (dense(X.min(axis=0)) == dense(X.max(axis=0))).all():
-        raise ValueError(f"All rows of {name} are equal, so nothing tells its classes apart.")
+        problem = f"All rows of {name} are equal" if X.shape[0] > 1 else f"{name} holds only one sample"
+        raise ValueError(f"{problem}, so nothing tells its classes apart.")

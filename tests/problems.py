@@ -35,3 +35,19 @@ def make_problem(classes=3, rows=20, shots=3, source_rows=12, width=10, source_w
     for label in range(classes):
         y[np.flatnonzero(truth == label)[:shots]] = label
     return Problem(X, y, source, truth)
+
+
+def blobs(sizes, shots=3, width=20, separation=6.0, seed=0, means=None):
+    """Spherical classes of the given sizes, the first `shots` of each labelled."""
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    means = separation / np.sqrt(2) * np.eye(len(sizes), width) if means is None else means
+    return labelled(means[truth] + rng.normal(size=(len(truth), means.shape[1])), truth, shots)
+
+
+def labelled(X, truth, shots, source=None):
+    """The first `shots` rows of each class keep their labels: one count, or one for each class."""
+    y = np.full(len(truth), -1)
+    for label, count in enumerate(np.broadcast_to(shots, truth.max() + 1)):
+        y[np.flatnonzero(truth == label)[:count]] = label
+    return Problem(X, y, source, truth)

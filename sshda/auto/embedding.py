@@ -1,104 +1,77 @@
 """A few dozen float32 coordinates for each row, whatever the width and type of the features."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg as la
 
-from sshda._native import fastest_form
-from sshda.auto.resemblance import doubly_centered
-from sshda.auto.scaling import fit_scaling
-from sshda.auto.settings import DEFAULTS, Settings
-from sshda.domain import Domain, Floats, Matrix
-from sshda.labels import UNLABELED, Codes, one_hot
-from sshda.numerics.directions import unit_rows
+from sshda._native import core, fastest_form
+from sshda.auto.settings import Settings
+from sshda.domain import Floats, Matrix
 from sshda.pairwise import distances_and_median
-from sshda.predictors.composition import Chain, Form, InBlocks
+from sshda.predictors.composition import Chain, Form, Part
 from sshda.predictors.kernels import KernelExpansion
-from sshda.predictors.scaling import Cast, Shift
+from sshda.predictors.scaling import Cast, Shift, UnitRows, Weighted
 
-BLOCK_ROWS = 2**14
 OVERSAMPLING = 16
 POWER_STEPS = 3
 NEGLIGIBLE = 1e-5  # of the first eigenvalue: float32's rounding
 
 
-class Embedded(NamedTuple):
-    Z: Floats  # the direction of a row's leading Gaussian kernel principal components, partly whitened
-    supervised: Floats  # its class scores by kernel ridge regression on the labelled rows alone
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Embedding:
-    """One kernel expansion of the scaled rows, whose first `rank` columns are principal components."""
+    """Gaussian kernel principal components. `form` computes them from scaled rows."""
 
-    steps: list[Form]
-    rank: int
+    form: Form
+    bandwidth: float
+    variances: Floats  # relative to the first's
 
-    def __call__(self, X: Matrix, threads: int) -> Embedded:
-        return self.split(InBlocks(Chain(self.steps), BLOCK_ROWS)(X, threads))
+    def directions(self, rank: int, power: float = 1) -> Form:
+        """From components to the direction of the first `rank`, once their spreads are raised to `power`."""
+        return _directions(self.variances[:rank] ** ((power - 1) / 2))
 
-    def split(self, values: Floats) -> Embedded:
-        return Embedded(unit_rows(values[:, : self.rank]), values[:, self.rank :])
+    def whitened_directions(self, rank: int, settings: Settings) -> Form:
+        """The same, when only the strongest components are levelled."""
+        return _directions((self.variances[:rank] + self.variances[: settings.leading].mean()) ** -settings.whitening)
 
 
-def fit_embedding(
-    landmarks: Domain, rank: int, rng: np.random.Generator, threads: int, settings: Settings = DEFAULTS
-) -> tuple[Embedding, Embedded]:
-    """The embedding, and the m landmarks under it. O(m²(d + rank)) time and O(m²) memory."""
-    scaling, rows = fit_scaling(landmarks.X) if settings.scales_features else (Chain([]), landmarks.X)
-    rows = fastest_form(rows)
+def fit_embedding(landmarks: Matrix, rank: int, rng: np.random.Generator, threads: int) -> tuple[Embedding, Floats]:
+    """The embedding, and the components of the m scaled `landmarks`. O(m²(d + rank)) time and O(m²) memory."""
+    rows = fastest_form(landmarks)
     kernel, bandwidth = distances_and_median(rows, threads)
     kernel.set_bandwidth(bandwidth, threads)
     K = kernel.toarray(threads).astype(np.float32, copy=False)
 
-    values, vectors = leading_eigenpairs(K, rank, rng)
-    components = vectors / np.sqrt(values) / (values + values[: settings.leading].mean()) ** settings.whitening
-    coefficients = np.hstack([components, ridge_coefficients(K, landmarks.y, settings)])
-    outputs = K @ coefficients
-    center = _center(outputs, landmarks.y, len(values))
-    expansion = KernelExpansion(rows, bandwidth, coefficients)
-    embedding = Embedding([*scaling.steps, expansion, Shift(-center), Cast("float32")], len(values))
-    return embedding, embedding.split((outputs - center).astype(np.float32, copy=False))
+    values, vectors, images = leading_eigenpairs(K, rank, rng, threads)
+    outputs = images / np.sqrt(values)
+    center = outputs.mean(axis=0)
+    steps = [KernelExpansion(rows, bandwidth, vectors / np.sqrt(values)), Shift(-center), Cast("float32")]
+    return Embedding(Chain(steps), bandwidth, values / values[0]), outputs - center
 
 
-def leading_eigenpairs(K: Floats, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """At most `rank` eigenpairs of the doubly centred `K`, largest first, by randomised subspace iteration."""
+def leading_eigenpairs(K: Floats, rank: int, rng: np.random.Generator, threads: int) -> tuple[Floats, Floats, Floats]:
+    """At most `rank` eigenvalues of the doubly centred `K`, largest first; their vectors V; and KV.
 
-    def centered(V: Floats) -> Floats:
-        return V - V.mean(axis=0)
-
-    basis = rng.standard_normal((len(K), min(rank + OVERSAMPLING, len(K))), np.float32)
-    for _ in range(POWER_STEPS):
-        basis = la.qr(centered(K @ centered(basis)), mode="economic", check_finite=False)[0]
-    basis = centered(basis)
-    values, rotation = np.linalg.eigh((basis.T @ centered(K @ basis)).astype(np.float64))
-    kept = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1][:rank]
-    return values[kept].astype(np.float32), centered(basis @ rotation[:, kept].astype(np.float32))
-
-
-def ridge_coefficients(K: Floats, y: Codes, settings: Settings = DEFAULTS) -> Floats:
-    """Kernel ridge regression, with an intercept, on the class indicators of the labelled rows."""
-    labeled = np.flatnonzero(y != UNLABELED)
-    system = doubly_centered(K[np.ix_(labeled, labeled)].astype(np.float64))
-    system.flat[:: len(labeled) + 1] += settings.ridge * max(system.diagonal().mean(), 1e-3)
-    indicators = one_hot(y[labeled], y.max() + 1)
-    coefficients = np.zeros((len(K), indicators.shape[1]), np.float32)
-    coefficients[labeled] = la.cho_solve(la.cho_factor(system.T, overwrite_a=True), doubly_centered(indicators))
-    return coefficients
-
-
-def _center(outputs: Floats, y: Codes, rank: int) -> Floats:
-    """A point between the classes.
-
-    The mean of all rows is precise, but lies inside a dominant class, whose rows then point in all directions. The mean
-    of the labelled classes' means is noisy, and takes over as far as the gap between the two exceeds that noise.
+    It uses randomised subspace iteration, in which each basis is made orthonormal through its small Gram matrix.
     """
-    indicators = one_hot(y, y.max() + 1)
-    weights = (indicators / indicators.sum(axis=0)).mean(axis=1).astype(np.float32)
-    mean = outputs.mean(axis=0)
-    gap = weights @ outputs - mean
-    leading = slice(min(rank, indicators.shape[1]))
-    noise = weights @ weights * outputs[:, leading].var(axis=0).sum()
-    return mean + float(np.clip(gap[leading] @ gap[leading] / noise - 0.5, 0, 1)) * gap
+    images = rng.standard_normal((len(K), min(rank + OVERSAMPLING, len(K))), np.float32)
+    for step in range(POWER_STEPS + 1):
+        basis = images - images.mean(axis=0)
+        if step:
+            wide = basis.astype(np.float64)
+            values, rotation = _eigenpairs(wide.T @ wide, NEGLIGIBLE**2 / 100)
+            basis = (wide @ (rotation / np.sqrt(values))).astype(np.float32)
+            basis -= basis.mean(axis=0)
+        images = core.float32.product(K, basis, threads)
+    values, rotation = _eigenpairs((basis.T @ (images - images.mean(axis=0))).astype(np.float64), NEGLIGIBLE)
+    rotation = rotation[:, :rank].astype(np.float32)
+    return values[:rank].astype(np.float32), basis @ rotation, images @ rotation
+
+
+def _eigenpairs(matrix: Floats, negligible: float) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(matrix)
+    kept = np.flatnonzero(values > negligible * values[-1])[::-1]
+    return values[kept], vectors[:, kept]
+
+
+def _directions(weights: Floats) -> Form:
+    return Chain([Part(0, len(weights)), Weighted(weights.astype(np.float32)), UnitRows()])

@@ -1,5 +1,7 @@
 """Averaging over neighbours. Weights go by rank, which means the same in dense and in sparse regions."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
@@ -7,7 +9,25 @@ from numpy.typing import NDArray
 from sshda.auto.settings import DEFAULTS, Settings
 from sshda.domain import Floats
 from sshda.numerics.directions import unit_rows
+from sshda.pairwise import nearest_neighbors
+from sshda.predictors.composition import Form
 from sshda.predictors.neighbors import averaging
+
+
+class Graph(NamedTuple):
+    directions: Form  # from components to the coordinates below
+    Z: Floats  # rows of unit length
+    neighbors: NDArray[np.integer]
+    walk: sp.csr_array
+    smoothed: Floats  # and centred
+
+
+def build_graph(components: Floats, directions: Form, settings: Settings, threads: int) -> Graph:
+    Z = directions(components)
+    neighbors, _ = nearest_neighbors(Z, settings.neighbors, n_jobs=threads)
+    walk = random_walk(neighbors, settings)
+    smoothed = smooth(Z, walk, settings)
+    return Graph(directions, Z, neighbors, walk, smoothed - smoothed.mean(axis=0))
 
 
 def random_walk(neighbors: NDArray[np.integer], settings: Settings = DEFAULTS) -> sp.csr_array:

@@ -2,104 +2,105 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from sshda.auto import graph
-from sshda.auto.embedding import Embedded
+from sshda.auto.experts import spread
+from sshda.auto.graph import Graph, poisson_potentials
+from sshda.auto.links.resemblance import pooling
 from sshda.auto.proportions import estimated_offsets, matching_offsets
-from sshda.auto.resemblance import pooling
 from sshda.auto.settings import DEFAULTS, Settings
 from sshda.domain import Floats
 from sshda.labels import UNLABELED, Codes, one_hot
+from sshda.predictors.chances import chances
+
+
+class Guide(NamedTuple):
+    """What the rounds are told besides the labels."""
+
+    scores: Floats  # of a spread near `odds`
+    odds: float  # their weight against the clusters' 1
+    start: Floats | None = None  # the first memberships; None starts from the labels alone
+    private: Floats | None = None  # log chances that only these very rows have, which count in full in every round
+    covariance: Floats | None = None  # between class means, beforehand; None makes them independent
+    shares: Floats | None = None  # of the unlabelled rows, if they are known
 
 
 @dataclass(frozen=True)
 class Round:
-    """The unlabelled rows' memberships are softmax(Z @ slopes + P @ votes + supervision × supervised + offsets)."""
+    """`scores` is Z @ slopes + intercepts + P @ votes + guidance × the guide's. Memberships also use the `offsets`."""
 
     memberships: Floats
+    scores: Floats
     slopes: Floats
+    intercepts: Floats
     votes: Floats
-    supervision: float
+    guidance: float
     offsets: Floats
 
 
 class Mixture:
-    """Classes as Gaussians of one covariance in the coordinates `Z`, tied together by the random `walk` P."""
+    """Classes as Gaussians of one covariance in the graph's smoothed coordinates Z, tied together by its walk P."""
 
-    def __init__(
-        self, rows: Embedded, walk: sp.csr_array, y: Codes, class_prior: Floats | None, settings: Settings = DEFAULTS
-    ) -> None:
-        self.settings, Z = settings, graph.smooth(rows.Z, walk, settings)
-        self.Z, self.supervised, self.walk, self.class_prior = Z - Z.mean(axis=0), rows.supervised, walk, class_prior
+    def __init__(self, graph: Graph, y: Codes, n_classes: int, settings: Settings = DEFAULTS) -> None:
+        self.settings, self.Z, self.walk = settings, graph.smoothed, graph.walk
         self.labeled, self.unlabeled = np.flatnonzero(y != UNLABELED), y == UNLABELED
-        self.indicators = one_hot(y, y.max() + 1).astype(np.float32)
-        self.row_weights = np.where(self.unlabeled, 1, self.settings.label_weight).astype(np.float32)[:, None]
+        self.indicators = one_hot(y, n_classes).astype(np.float32)
+        self.row_weights = np.where(self.unlabeled, 1, settings.label_weight).astype(np.float32)[:, None]
         self.scatter = (self.Z.T @ self.Z).astype(np.float64)
-        self.potentials = graph.poisson_potentials(self.indicators, walk, settings)
 
-    def anneal(self, n_rounds: int, covariance: Floats | None = None) -> Iterator[Round]:
-        """Start from the labels alone, and commit a little more in each round.
-
-        `covariance` is the prior covariance between class means; None makes them independent.
-        """
-        Z, memberships, votes = self.Z, self.indicators, self.potentials
-        metric, sizes = np.eye(Z.shape[1], dtype=np.float32), np.ones(memberships.shape[1], np.float32)
-        odds = self.settings.supervision * float(np.median(self.indicators.sum(axis=0)) - 1) ** 0.5
-        supervision = odds / _spread(self.supervised)
-        sharpnesses = np.geomspace(self.settings.last_sharpness, self.settings.first_sharpness, n_rounds)[::-1] / (
-            1 + odds
-        )
+    def anneal(self, n_rounds: int, guide: Guide) -> Iterator[Round]:
+        """Commit a little more in each round."""
+        Z, settings = self.Z, self.settings
+        if guide.start is None:
+            memberships, votes = self.indicators, poisson_potentials(self.indicators, self.walk, settings)
+            sizes = np.ones(memberships.shape[1], np.float32)
+        else:
+            memberships, sizes, votes = self._settled(guide.start.copy())
+        metric = np.eye(Z.shape[1], dtype=np.float32)
+        sharpnesses = np.geomspace(settings.last_sharpness, settings.first_sharpness, n_rounds)[::-1] / (1 + guide.odds)
 
         for number, sharpness in enumerate(sharpnesses.tolist()):
             means = self.means(memberships * self.row_weights)
-            if covariance is not None:
-                pool = pooling(covariance, 1 - number / max(n_rounds - 1, 1), self.settings)
+            if guide.covariance is not None:
+                pool = pooling(guide.covariance, 1 - number / max(n_rounds - 1, 1), settings)
                 means, votes = pool @ means, votes @ pool
             slopes = metric @ means.T
             intercepts = -0.5 * np.einsum("ij,ji->i", means, slopes)
             closeness, support = Z @ slopes + intercepts, self.walk @ votes
 
-            by_means = sharpness * (1 - self.settings.vote_share) / _spread(closeness)
-            by_votes = sharpness * self.settings.vote_share / _spread(support)
-            by_ridge = sharpness * supervision
-            scores = by_means * closeness + by_votes * support + by_ridge * self.supervised
-            offsets = self._offsets(scores, sizes)
-            memberships = _softmax(scores + offsets)
-            memberships[self.labeled] = self.indicators[self.labeled]
-            yield Round(memberships, by_means * slopes, by_votes * votes, by_ridge, by_means * intercepts + offsets)
+            by_means = sharpness * (1 - settings.vote_share) / spread(closeness)
+            by_votes = sharpness * settings.vote_share / spread(support)
+            scores = by_means * closeness + by_votes * support + sharpness * guide.scores
+            informed = scores if guide.private is None else scores + guide.private
+            if guide.shares is None:
+                offsets = estimated_offsets(sizes, settings)
+            else:
+                offsets = matching_offsets(informed[self.unlabeled], guide.shares)
+            parts = by_means * slopes, by_means * intercepts, by_votes * votes
+            memberships, sizes, votes = self._settled(chances(informed + offsets))
+            yield Round(memberships, scores, *parts, sharpness, offsets)
 
-            sizes = memberships.sum(axis=0)
-            votes = memberships / np.sqrt(sizes)
-            if (number + 1) % self.settings.metric_period == 0 and number + 1 < n_rounds:
-                metric = self._precision(memberships)
+            if (number + 1) % settings.metric_period == 0 and number + 1 < n_rounds:
+                metric = self._precision(memberships, sizes)
 
     def means(self, weights: Floats) -> Floats:
-        return weights.T @ self.Z / weights.sum(axis=0)[:, None]
+        return weights.T @ self.Z / _column_sums(weights)[:, None]
 
-    def _precision(self, memberships: Floats) -> Floats:
+    def _settled(self, memberships: Floats) -> tuple[Floats, Floats, Floats]:
+        """The memberships once labelled rows have their labels back, the classes' sizes, and each row's votes."""
+        memberships[self.labeled] = self.indicators[self.labeled]
+        sizes = _column_sums(memberships) + 1e-3
+        return memberships, sizes, memberships / np.sqrt(sizes)
+
+    def _precision(self, memberships: Floats, sizes: Floats) -> Floats:
         """The inverse of the scatter within classes, shrunk towards a sphere."""
-        means = self.means(memberships).astype(np.float64)
-        within = self.scatter - (means.T * memberships.sum(axis=0)) @ means
+        means = (memberships.T @ self.Z / sizes[:, None]).astype(np.float64)
+        within = self.scatter - (means.T * sizes) @ means
         ridge = self.settings.metric_shrinkage * max(within.trace(), 1e-3 * self.scatter.trace(), 1e-9) / len(within)
         return np.linalg.inv(within / ridge + np.eye(len(within))).astype(np.float32)
 
-    def _offsets(self, scores: Floats, sizes: Floats) -> Floats:
-        if self.class_prior is None:
-            return estimated_offsets(sizes, self.settings)
-        return matching_offsets(scores[self.unlabeled], self.class_prior)
 
-
-def _spread(scores: Floats) -> float:
-    """The root-mean-square deviation of scores from their row's mean."""
-    C = scores.shape[1]
-    deviations = (scores - (scores @ np.full(C, 1 / C, scores.dtype))[:, None]).ravel()
-    return max(float(np.sqrt(deviations @ deviations / deviations.size)), 1e-6)
-
-
-def _softmax(scores: Floats) -> Floats:
-    """Floored, since subnormal numbers would slow every later product."""
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    return odds / (odds @ np.ones(odds.shape[1], odds.dtype))[:, None]
+def _column_sums(matrix: Floats) -> Floats:
+    return np.ones(len(matrix), matrix.dtype) @ matrix

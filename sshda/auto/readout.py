@@ -2,27 +2,32 @@
 
 import numpy as np
 
-from sshda.auto.embedding import BLOCK_ROWS
-from sshda.auto.mixture import Mixture, Round
-from sshda.auto.preparation import Prepared
+from sshda.auto.experts import joined
+from sshda.auto.preparation import Stage
+from sshda.auto.solution import Solution
 from sshda.domain import Floats
-from sshda.predictors.composition import Chain, Form, InBlocks, Part, Sum
+from sshda.predictors.composition import Chain, Form, Sum
 from sshda.predictors.layers import Affine
 from sshda.predictors.neighbors import NeighborVotes
-from sshda.predictors.scaling import UnitRows, Weighted
+
+NEGLIGIBLE_WEIGHT = 0.01
 
 
-def fit_readout(prepared: Prepared, mixture: Mixture, last: Round) -> tuple[Form, Floats]:
-    """The predictor, and its scores of the prepared rows.
+def fit_readout(solution: Solution) -> tuple[Form, Floats]:
+    """The predictor, and its scores of the unlabelled prepared rows among others.
 
     The mixture saw those rows smoothed. A new row brings its own share of that, and its neighbours bring the rest.
     """
-    (Z, supervised), settings, rank = prepared.embedded, mixture.settings, prepared.embedding.rank
-    own = Affine(settings.own_share * last.slopes)
-    remainder = mixture.Z @ last.slopes - own(Z) + last.votes + last.offsets
-    votes = NeighborVotes(Z, remainder, settings.neighbors, settings.rank_decay)
-    ridge = Weighted(np.full(supervised.shape[1], last.supervision, np.float32))
+    prepared = solution.problem.prepared
+    graph, last, settings, weight = solution.graph, solution.last, prepared.job.settings, solution.cluster_weight
+    own = Affine(weight * settings.own_share * last.slopes, solution.offsets)
+    remainder = weight * (graph.smoothed @ last.slopes + last.intercepts + last.votes) - graph.Z @ own.weights
+    votes = NeighborVotes(graph.Z, remainder, settings.neighbors, settings.rank_decay)
+    scores = own(graph.Z) + votes.given(np.c_[np.arange(len(graph.Z)), graph.neighbors])
 
-    branches: list[Form] = [Chain([Part(0, rank), UnitRows(), Sum([own, votes])]), Chain([Part(rank, None), ridge])]
-    predictor = InBlocks(Chain([*prepared.embedding.steps, Sum(branches)]), BLOCK_ROWS)
-    return predictor, own(Z) + ridge(supervised) + votes.given(np.c_[np.arange(len(Z)), prepared.neighbors])
+    branches: list[tuple[Stage, Form]] = [("components", Chain([graph.directions, Sum([own, votes])]))]
+    for expert, say in zip(solution.problem.experts, solution.weights.tolist(), strict=True):
+        if say > NEGLIGIBLE_WEIGHT:
+            branches.append(expert.weighted(say))
+            scores += say * expert.scores
+    return joined(branches, prepared), scores

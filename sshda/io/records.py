@@ -4,12 +4,17 @@ from importlib import import_module
 from typing import Any
 
 _BY_MODULE = {
+    "sshda.auto.confidence": ("EstimatedAccuracy",),
+    "sshda.auto.links.link": ("Link",),
+    "sshda.predictors.chances": ("Log", "Placed", "Softmax"),
     "sshda.predictors.composition": ("Chain", "InBlocks", "Part", "Sum"),
     "sshda.predictors.decisions": ("BestOfClass", "BestOfClassifiers", "Duels", "Prototypes"),
+    "sshda.predictors.forest": ("Forest",),
     "sshda.predictors.kernels": ("KernelExpansion",),
     "sshda.predictors.layers": ("Affine", "Encoder", "Leaky", "SoftForest", "StandardizedAffine", "Tanh"),
     "sshda.predictors.neighbors": ("NeighborVotes",),
-    "sshda.predictors.scaling": ("Bounded", "Cast", "Shift", "SignedRoots", "UnitRows", "Weighted"),
+    "sshda.predictors.novelty": ("Percentile", "Remoteness"),
+    "sshda.predictors.scaling": ("Bounded", "Cast", "Clip", "Pick", "Shift", "SignedRoots", "UnitRows", "Weighted"),
     "sshda.tables.encoder": ("TableEncoder",),
     "sshda.tables.expansions": ("Categories", "Words"),
 }

@@ -3,32 +3,34 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from sshda.auto.embedding import fit_embedding
-from sshda.auto.graph import random_walk
-from sshda.auto.mixture import Mixture
+from sshda.auto.graph import build_graph
+from sshda.auto.mixture import Guide, Mixture
 from sshda.auto.settings import Settings
-from sshda.domain import Domain
-from sshda.pairwise import nearest_neighbors
 
 from problems import make_problem
 
+GUIDE = Guide(np.random.default_rng(0).normal(0, 0.1, (60, 3)).astype(np.float32), 0.1, covariance=np.eye(3) - 1 / 3)
 
-def make_mixture(**settings):
+
+def make_mixture(**changes):
     X, y, *_ = make_problem(noise=1.0)
-    _, rows = fit_embedding(Domain(X, y), 6, np.random.default_rng(0), 1)
-    return Mixture(rows, random_walk(nearest_neighbors(rows.Z, 5)[0]), y, None, Settings(**settings))
+    settings = Settings(neighbors=5, **changes)
+    embedding, components = fit_embedding(X, 6, np.random.default_rng(0), 1)
+    return Mixture(build_graph(components, embedding.directions(6), settings, 1), y, 3, settings)
 
 
 def test_a_round_states_its_own_scores():
     mixture = make_mixture()
-    for each in mixture.anneal(5, np.eye(3) - 1 / 3):
-        own = mixture.Z @ each.slopes + each.supervision * mixture.supervised + each.offsets
-        expected = softmax(own + mixture.walk @ each.votes, axis=1)
+    for each in mixture.anneal(5, GUIDE):
+        scores = mixture.Z @ each.slopes + each.intercepts + mixture.walk @ each.votes + each.guidance * GUIDE.scores
+        assert_allclose(each.scores, scores, atol=1e-5)
+        expected = softmax(scores + each.offsets, axis=1)
         assert_allclose(each.memberships[mixture.unlabeled], expected[mixture.unlabeled], atol=1e-5)
 
 
 def test_class_means_alone_are_shrunken_discriminant_analysis():
-    mixture = make_mixture(vote_share=0, supervision=0, label_weight=1, metric_period=1)
-    first, second = mixture.anneal(2)
+    mixture = make_mixture(vote_share=0, label_weight=1, metric_period=1)
+    first, second = mixture.anneal(2, Guide(0 * GUIDE.scores, 0))
     means = [np.average(mixture.Z, axis=0, weights=weights) for weights in first.memberships.T]
     gaps = mixture.Z[:, None] - means
     within = np.einsum("ic,icj,ick->jk", first.memberships, gaps, gaps)
@@ -39,7 +41,7 @@ def test_class_means_alone_are_shrunken_discriminant_analysis():
 
 def test_rounds_keep_the_labels_stay_float32_and_grow_sure():
     mixture = make_mixture()
-    rounds = [each.memberships for each in mixture.anneal(6, np.eye(3) - 1 / 3)]
+    rounds = [each.memberships for each in mixture.anneal(6, GUIDE)]
     for memberships in rounds:
         assert memberships.dtype == np.float32
         assert_allclose(memberships.sum(axis=1), 1, rtol=1e-5)

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import cosine_similarity
 
-from sshda.auto.resemblance import (
+from sshda.auto.links.resemblance import (
     FEWEST_CLASSES,
     estimate_trust,
     pooling,
@@ -13,7 +13,6 @@ from sshda.auto.resemblance import (
     source_resemblance,
 )
 from sshda.auto.settings import Settings
-from sshda.domain import Domain
 
 MEANS, OTHERS = np.random.default_rng(0).normal(size=(2, 12, 5))
 
@@ -37,7 +36,7 @@ def test_one_source_is_trusted_by_its_correlation():
 @pytest.mark.parametrize("kept", [1, 3, 8])
 def test_a_source_that_lacks_classes(kept):
     y = np.repeat(np.arange(kept), 2)
-    told = source_resemblance(Domain(MEANS[y] + np.tile([[0.1], [-0.1]], (kept, 1)), y), 12)
+    told = source_resemblance(MEANS[y] + np.tile([[0.1], [-0.1]], (kept, 1)), y, 12)
     assert np.isnan(told.diagonal()).tolist() == [False] * kept + [True] * (12 - kept)
     trust = estimate_trust(resemblance(MEANS), [told])
     assert (trust[0] > 0) == (kept >= FEWEST_CLASSES)

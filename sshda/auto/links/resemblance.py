@@ -1,12 +1,12 @@
-"""What a source can tell a target that shares none of its features: which classes resemble each other."""
+"""The little that geometry tells when two clouds cannot be aligned: which classes resemble each other."""
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import nnls
 
-from sshda.auto.scaling import fit_scaling
 from sshda.auto.settings import DEFAULTS, Settings
-from sshda.domain import Domain, Floats, Matrix, dense
+from sshda.domain import Floats, Matrix, dense
+from sshda.labels import UNLABELED, Codes
 
 FEWEST_CLASSES = 4  # with three, there are so few resemblances that they would often agree by chance
 
@@ -20,12 +20,13 @@ def resemblance(means: Matrix) -> Floats:
     return gram / np.outer(lengths, lengths)
 
 
-def source_resemblance(source: Domain, n_classes: int) -> Floats:
-    """Of shape (n_classes, n_classes), with NaN in the rows and columns of the classes that the source lacks."""
-    present, y, counts = np.unique(source.y, return_inverse=True, return_counts=True)
-    averages = sp.csr_array((1 / counts[y], (y, np.arange(len(y)))))
-    cosines = np.full((n_classes, n_classes), np.nan)
-    cosines[np.ix_(present, present)] = resemblance(averages @ fit_scaling(source.X)[1])
+def source_resemblance(X: Matrix, y: Codes, n_classes: int) -> Floats:
+    """Of shape (n_classes, n_classes), with NaN in the rows and columns of the classes that no scaled row has."""
+    rows, cosines = np.flatnonzero(y != UNLABELED), np.full((n_classes, n_classes), np.nan)
+    if len(rows):
+        present, codes, counts = np.unique(y[rows], return_inverse=True, return_counts=True)
+        averages = sp.csr_array((1 / counts[codes], (codes, rows)), (len(present), len(y)))
+        cosines[np.ix_(present, present)] = resemblance(averages @ X)
     return cosines
 
 

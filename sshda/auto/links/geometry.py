@@ -1,0 +1,63 @@
+"""The link between two descriptions of the same kind of object, whose clouds of rows have one shape."""
+
+import numpy as np
+
+from sshda.auto.learners import fit_discriminant
+from sshda.auto.links.alignment import Cloud, refine, search
+from sshda.auto.links.link import Guess, Lead, distilled, refused
+from sshda.auto.links.trust import Witness, judge
+from sshda.auto.preparation import Positions, Prepared
+from sshda.domain import Floats
+from sshda.labels import UNLABELED, Codes, one_hot
+
+MOST_ROWS = 3072  # of each domain
+COARSE_VIEW, FINE_VIEW, FINAL_VIEW = (32, 1.0), (48, 0.7), (64, 0.7)  # components, and the power of their spreads
+LEAD_PER_NAT = 0.004
+REAL_SKILL, FALSE_SKILL = 0.85, 0.45  # on the target's labels, as shares of the source's skill on its own
+
+
+def link_by_geometry(target: Prepared, source: Prepared, witness: Witness) -> Lead:
+    """Align the clouds. If they fit much better than by accident, a discriminant learns the labels that cross over."""
+    assert witness.memberships is not None
+    job, C = target.job, len(witness.classes)
+    labeled = np.flatnonzero(witness.y != UNLABELED)
+    rows = np.union1d(job.sample(len(witness.y), MOST_ROWS), labeled[job.sample(len(labeled), MOST_ROWS // 4)])
+    taught = np.flatnonzero(source.domain.labeled)
+    taught = taught[job.sample(len(taught), MOST_ROWS)]
+
+    def clouds(view: tuple[int, float]) -> tuple[Cloud, Cloud]:
+        return _cloud(target, witness.y, rows, view), _cloud(source, source.domain.y, taught, view)
+
+    best, lead = search(*clouds(COARSE_VIEW), witness.memberships[rows], job)
+    finding = f"The best rotation of the target onto the source fits {lead:.3f} better than accidental ones"
+    plausibility = (lead - job.settings.least_lead) / LEAD_PER_NAT
+    if plausibility <= -1:
+        return refused("geometry", f"{finding}, which is too little: the clouds differ in shape.")
+
+    b, a = clouds(FINE_VIEW)
+    P, ratios = refine(b, a, best, job.threads)
+    form = distilled(target, rows, P, FINAL_VIEW)
+    known = np.isin(np.arange(C), a.y)
+    guess = Guess(form, "components", target.apply(form, "components"), known, ratios * known, 0.5, finding)
+
+    checked = labeled[known[witness.y[labeled]]]
+    hits = guess.chances[checked].argmax(axis=1) == witness.y[checked]
+    plausibility += min(_skill_evidence(hits, a, C), 1)
+    return judge("geometry", guess, witness, job.settings, most=plausibility)
+
+
+def _cloud(prepared: Prepared, y: Codes, rows: Positions, view: tuple[int, float]) -> Cloud:
+    return Cloud(prepared.embedding.directions(*view)(prepared.components[rows]), y[rows])
+
+
+def _skill_evidence(hits: Floats, source: Cloud, n_classes: int) -> float:
+    """The log odds that the labels are named about as well as the source names its own.
+
+    The labels helped to choose the rotation, so that doing better than guessing would prove nothing.
+    """
+    scores = fit_discriminant(source.Z, one_hot(source.y, n_classes).astype(np.float32))(source.Z)
+    counts = np.bincount(source.y)
+    recall = np.mean(np.bincount(source.y, scores.argmax(axis=1) == source.y)[counts > 0] / counts[counts > 0])
+    chance = 1 / np.count_nonzero(counts)
+    real, false = np.clip(chance + np.array([REAL_SKILL, FALSE_SKILL]) * (recall - chance), 0.01, 0.99)
+    return float(np.where(hits, np.log(real / false), np.log((1 - real) / (1 - false))).sum())
