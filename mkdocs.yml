@@ -4,6 +4,7 @@ nav:
   - index.md
   - choosing.md
   - tables.md
+  - labelling.md
   - pipelines.md
   - large-data.md
   - gpus.md

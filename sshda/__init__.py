@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sshda.lazy import exports
 
 if TYPE_CHECKING:
+    from sshda.audit import audit_accuracy, audit_sample
     from sshda.auto.estimator import AutoHDA
     from sshda.baselines.augmented.hfa import HFA
     from sshda.baselines.augmented.shfa import SHFA
@@ -28,6 +29,8 @@ __all__ = [
     "AutoHDA",
     "Frame",
     "Source",
+    "audit_accuracy",
+    "audit_sample",
     "compare",
     "load",
     "mark_unlabeled",
@@ -48,6 +51,8 @@ __getattr__, __dir__ = exports(
         "SHFA": "sshda.baselines.augmented.shfa",
         "Source": "sshda.source",
         "__version__": "sshda.version",
+        "audit_accuracy": "sshda.audit",
+        "audit_sample": "sshda.audit",
         "baselines": "sshda.baselines",
         "compare": "sshda.study.protocol",
         "datasets": "sshda.datasets",

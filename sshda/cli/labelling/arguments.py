@@ -39,7 +39,8 @@ def _questions(parser: ArgumentParser) -> None:
     add("--rows", "-n", type=count, default=20, metavar="N", help="how many to choose (default: %(default)s)")
     add("--out", required=True, metavar="FILE", help=f"the rows to fill in, as {_FORMATS}")
     add("--audit", action="store_true", help="draw the rows at random, to measure the accuracy with fit --audit")
-    add("--seed", type=int, default=0, metavar="N", help="of that draw (default: %(default)s)")
+    help = "of that draw, or of the sample of a large target (default: %(default)s)"
+    add("--seed", type=int, default=0, metavar="N", help=help)
 
 
 _MODULE = "sshda.cli.labelling.commands"

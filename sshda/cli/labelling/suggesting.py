@@ -25,15 +25,19 @@ def suggest(arguments: Namespace) -> None:
     check_out(arguments, input_paths(arguments))
     _refuse_to_lose_answers(arguments.out)
     target, sources = read_domains(arguments, need_labels=False)
-    unlabeled = np.flatnonzero(~labeled(target.y))
-    if not len(unlabeled):
+    if labeled(target.y).all():
         raise ValueError(f"Every row of {arguments.target} has a label already.")
-    n = min(arguments.rows, len(unlabeled))
     hints: Table = {}
     if arguments.audit:  # with no guess, which would sway the answers
-        rows = np.random.default_rng(arguments.seed).choice(unlabeled, n, replace=False)
+        rows = sshda.audit_sample(target.y, arguments.rows, random_state=arguments.seed)
     else:
-        rows = sshda.suggest(target.table, target.y, n, source=as_source(sources, arguments.rename), ids=target.ids)
+        source, options = (
+            as_source(sources, arguments.rename),
+            {"random_state": arguments.seed, "n_jobs": arguments.jobs},
+        )
+        rows = sshda.suggest(target.table, target.y, arguments.rows, source, target.ids, **options)
+        if not len(rows):
+            raise ValueError(f"No row of {arguments.target} needs a label: the source gives them all, by their ids.")
         hints = _guesses(arguments, target, sources, rows)
     write_out(arguments, questions(target, rows, hints))
     use = "fit as --audit" if arguments.audit else "fit or suggest as --answers"

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+import sshda
 from sshda.cli.classes import labeled
 from sshda.io.answers import Answer, row_name
 from sshda.io.dataset import Dataset
 from sshda.io.output import as_written
+from sshda.labels import UNLABELED
 
 _MOST_NAMES = 8
 
@@ -37,24 +39,17 @@ def summary(model: Any, target: Dataset, target_path: str, source_paths: list[st
 
 
 def audit(model: Any, target: Dataset, answers: Sequence[Answer]) -> str:
-    """Clopper and Pearson's interval. A row that was skipped counts as wrong at its low end, and right at the other."""
-    from scipy.stats import binomtest
-
     unlabeled = ~labeled(target.y)
     truth = {row: label for row, label, _ in sorted(answers, key=lambda each: each.label is not None) if unlabeled[row]}
     skipped = sum(label is None for label in truth.values())
     if skipped == len(truth):
         return "The audit says nothing: it answers no row that the fit saw as unlabelled."
-    right = sum(
-        str(guess) == truth[row] for row, guess in zip(truth, as_written(model.transduction_[list(truth)]), strict=True)
-    )
-    low = binomtest(right, len(truth)).proportion_ci(method="exact").low
-    high = binomtest(right + skipped, len(truth)).proportion_ci(method="exact").high
-    answered = len(truth) - skipped
-    return (
-        f"Audit: {right:,} of {answered:,} rows are right{f', and {skipped:,} have no answer' * bool(skipped)}. "
-        f"Accuracy on the unlabelled rows, with an exact 95 % interval: {_percent(right / answered, low, high)}"
-    )
+    guesses = list(map(str, as_written(model.transduction_[list(truth)])))
+    # Each class is numbered, so that one that a file spells -1 is not taken for no answer.
+    codes = {name: code for code, name in enumerate({*guesses, *truth.values()})} | {None: UNLABELED}
+    accuracy = sshda.audit_accuracy([codes[name] for name in guesses], [codes[name] for name in truth.values()])
+    sample = f"{len(truth):,} rows" + f", {skipped:,} of them unanswered" * bool(skipped)
+    return f"Audit of {sample}. Accuracy, with an exact 95 % interval: {_percent(*accuracy)}"
 
 
 def _percent(mean: float, low: float, high: float) -> str:
