@@ -1,10 +1,11 @@
 """How often `transfer_report` calls a source helpful, where the truth is known.
 
-    python -m bench.report_errors [--method autohda] [--runs 40] [--trials 20] [--data public]
+    python -m bench.report_errors [--method autohda] [--runs 40] [--trials 20] [--classes 8] [--named] [--data public]
 
 Each run draws new data. Its classes lie on a plane, so that how they resemble each other is worth knowing. A related
 source shares that plane, and an unrelated one has its own. With --data the runs go through the real tasks instead, and
-a source is made unrelated by giving its classes random names.
+a source is made unrelated by giving its classes random names. With --named the domains are tables whose columns have the
+same names, whether or not they are related.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from scipy.stats import binomtest
 
 from bench.data import add_data_option
 from bench.tasks import real_tasks
-from sshda import Source, transfer_report
+from sshda import Frame, Source, transfer_report
 
 Run = tuple[np.ndarray, np.ndarray, Source]
 
@@ -34,6 +35,12 @@ def planar(seed: int, related: bool, classes: int = 8, rows: int = 30, width: in
     return X, y, Source(X_source, y_source)
 
 
+def named(run: Run) -> Run:
+    X, y, source = run
+    X, X_source = (Frame(rows, [f"f{column}" for column in range(rows.shape[1])]) for rows in (X, source.X))
+    return X, y, Source(X_source, source.y)
+
+
 def real(data: Path, related: bool, runs: int) -> Iterator[Run]:
     for seed, task in enumerate(islice(cycle(real_tasks(data)), runs)):
         *_, (X, _, source, truth) = task.splits("1-shot", seed + 1, raw=True)
@@ -47,6 +54,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--shots", type=int, default=1)
+    parser.add_argument("--classes", type=int, default=8)
+    parser.add_argument("--named", action="store_true")
     parser.add_argument("--labels", type=int, help="labelled target rows per class (default: all)")
     parser.add_argument("--sources", nargs="+", choices=["unrelated", "related"], default=["unrelated", "related"])
     add_data_option(parser, default=None)
@@ -56,8 +65,12 @@ def main() -> None:
     print("| source | runs | helped, % (95 % interval) | mean gain | verdicts |\n|---|---|---|---|---|")
     for kind in args.sources:
         related, verdicts, gains = kind == "related", Counter(), []
-        runs = real(args.data, related, args.runs) if args.data else (planar(s, related) for s in range(args.runs))
-        for seed, (X, y, source) in enumerate(runs):
+        runs = (
+            real(args.data, related, args.runs)
+            if args.data
+            else (planar(s, related, args.classes) for s in range(args.runs))
+        )
+        for seed, (X, y, source) in enumerate(map(named, runs) if args.named else runs):
             if args.labels:
                 y = np.where([np.sum(y[:row] == label) < args.labels for row, label in enumerate(y)], y, -1)
             options = {"shots": args.shots, "trials": args.trials, "n_jobs": args.jobs, "random_state": seed}

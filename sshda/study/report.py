@@ -85,7 +85,7 @@ class TransferReport(Verdict, Result):
         return [table() for table, is_shown in shown.items() if is_shown]
 
     def _remarks(self) -> list[str]:
-        return [f"Found in one split: {each.description}" for each in self.links.values()] + super()._remarks()
+        return [f"In a typical split, {each.description}" for each in self.links.values()] + super()._remarks()
 
     def _displays(self) -> Iterator[Any]:
         if self.gains:

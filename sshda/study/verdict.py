@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from sshda.runtime.options import option
 from sshda.study.intervals import Estimate, allow_for_luck
 from sshda.study.scores import ACCURACY
@@ -25,13 +23,13 @@ class LinkWorth(NamedTuple):
     Attributes
     ----------
     trust : float
-        From 0 to 1, in the mean over the trials. A trial that does not find the link counts as 0.
+        From 0 to 1, in the mean over the trials. Of several sources, the most trusted counts.
     alone : Estimate
         The lead of a fit that may use only this kind, over no source.
     added : Estimate
         The lead of the whole fit over one that may use every other kind.
     description : str
-        The method's own words for it, in the first trial that found it.
+        The method's own words for it, in the trial of median trust.
     """
 
     trust: float
@@ -41,15 +39,13 @@ class LinkWorth(NamedTuple):
 
 
 def found_links(cell: Trials) -> dict[str, tuple[float, str]]:
-    """The mean trust and the first description of each kind of link that the fits with the real source found."""
-    fits = [fit.links for _, fit in sorted(cell.fits.get(REAL, {}).items()) if fit.answers]
-    words: dict[str, str] = {}
-    for kind, _, text in (link for links in fits for link in links):
-        words.setdefault(kind, text)
-    trusts = {
-        kind: [max((each[1] for each in links if each[0] == kind), default=0) for links in fits] for kind in words
-    }
-    return {kind: (float(np.mean(trusts[kind])), text) for kind, text in words.items()}
+    """The mean trust and a typical description of each kind of link that the fits with the real source found."""
+    fits, found = [fit.links for _, fit in sorted(cell.fits.get(REAL, {}).items()) if fit.answers], {}
+    for kind in dict.fromkeys(link[0] for links in fits for link in links):
+        of_fits = ([(trust, text) for each, trust, text in links if each == kind] for links in fits)
+        best = sorted(max(links) for links in of_fits if links)
+        found[kind] = sum(trust for trust, _ in best) / len(fits), best[len(best) // 2][1]
+    return found
 
 
 def links_name(kinds: list[str], found: list[str]) -> str:

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.neighbors import kneighbors_graph
+from sklearn.pipeline import make_pipeline
 from study.toys import Borrowing, Spy, Trusting, make_sites, make_world
 
-from sshda import Source, transfer_report
+from sshda import AutoHDA, Source, transfer_report
 from sshda.study.controls import renamings, scrambled
 from sshda.study.simple import Spreading
 
@@ -199,3 +200,12 @@ def test_the_pooled_trees_match_columns_and_categories_by_name(spy):
         "trees on the shared columns"
         not in report(X, y, Source(X_source.add_prefix("s"), y[1:]), method=spy, trials=2).gains
     )
+
+
+def test_autohdas_links_are_priced_inside_a_pipeline():
+    X, y, source = make_sites(0, True, classes=4, rows=12)
+    model = make_pipeline("passthrough", AutoHDA(links=("columns", "shares")))
+    result = report(X, y, source, method=model, trials=2)
+    assert (set(result.links), result.failures) == ({"columns", "shares"}, [])
+    assert result.links["columns"].trust > 0.5
+    assert result.links["columns"].alone.trials == result.links["shares"].added.trials == 2
