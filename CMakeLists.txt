@@ -3,7 +3,7 @@ project(sshda LANGUAGES CXX)
 
 set(SSHDA_ISAS "baseline;avx2;avx512" CACHE STRING "The builds of the core to make on x86-64")
 option(SSHDA_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
-option(SSHDA_CUDA "Build the CUDA ops if a CUDA compiler is found" ON)
+set(SSHDA_CUDA ON CACHE STRING "ON builds the CUDA ops if a CUDA compiler is found; or OFF, or REQUIRED")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -57,5 +57,7 @@ if(SSHDA_CUDA)
   endif()
   if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)  # an older one must not fail the whole install
     add_subdirectory(csrc/cuda)
+  elseif(SSHDA_CUDA STREQUAL "REQUIRED")
+    message(FATAL_ERROR "SSHDA_CUDA is REQUIRED, but nvcc 12 or later was not found.")
   endif()
 endif()

@@ -5,6 +5,8 @@
 // it and its preconditioner (I − G̃B) / σ are self-adjoint in the inner product of B, which may be singular.
 #pragma once
 
+#include <utility>
+
 #include "nystrom.hpp"
 
 namespace sshda {

@@ -1,6 +1,7 @@
 // Threads that live for one loop. Unlike OpenMP's, they survive a fork and share no setting with other libraries.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>

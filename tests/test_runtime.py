@@ -1,5 +1,5 @@
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sshda.runtime import memory, threads
 
@@ -19,6 +19,28 @@ def test_a_container_limit_counts(membership, folder, files, tmp_path, monkeypat
     monkeypatch.setattr(memory, "_CGROUP", tmp_path)
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
     assert memory.available_memory() == 350
+
+
+@pytest.mark.parametrize(
+    ("files", "free"),
+    [
+        ({}, 1000),
+        ({"memory.current": "700"}, 300),
+        ({"memory.current": "990", "memory.stat": "active_file 600\ninactive_file 90\nshmem 200"}, 700),
+    ],
+)
+def test_a_container_may_lack_files_and_its_file_cache_is_free(files, free, tmp_path, monkeypatch):
+    for name, text in (files | {"cgroup": "0::/", "memory.max": "1000"}).items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(memory, "_CGROUP", tmp_path)
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    assert memory.available_memory() == free
+
+
+def test_a_users_blas_limit_is_never_raised():
+    threads._blas()
+    with threadpool_limits(1), threads.blas_threads(4):
+        assert {pool["num_threads"] for pool in threads._blas().info()} <= {1}
 
 
 def test_threads_follow_the_quota_and_the_scheduler(monkeypatch):

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils._param_validation import StrOptions
 
@@ -33,7 +34,7 @@ COMMON_CONSTRAINTS: dict[str, Any] = HDAClassifier._parameter_constraints | {
 }
 
 
-class NeuralClassifier(HDAClassifier):
+class NeuralClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, HDAClassifier):
     """A method gives `_network_type`, and imports torch only within that."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = COMMON_CONSTRAINTS | {
@@ -72,6 +73,10 @@ class NeuralClassifier(HDAClassifier):
     def head_(self) -> tuple[Floats, Floats | None]:
         head = self.predictor_.find(Affine)[-1]
         return head.weights, head.offset
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.head_[0].shape[0]
 
     def _uses_unlabeled(self, has_source: bool) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -15,6 +16,7 @@ from sshda.neural.torch_ops import wide_type
 TYPE_CODES = {torch.float32: 0, torch.bfloat16: 1, torch.float64: 2}
 _CHUNK_ROWS, _MOST_CHUNKS, _MOST_PARTIAL_SUMS = 32, 1024, 2**24
 
+OPERATORS: dict[str, Any] = {}
 _verdicts: dict[tuple[torch.device, torch.dtype], bool] = {}
 
 
@@ -39,8 +41,7 @@ def _packed(z: Tensor, labels: Tensor, weights: Tensor | None) -> tuple[Tensor, 
     return z.contiguous(), labels.contiguous(), None if weights is None else weights.contiguous()
 
 
-@torch.library.custom_op("sshda::class_sums", mutates_args=(), device_types="cuda")
-def class_sums(z: Tensor, labels: Tensor, weights: Tensor | None, n_classes: int, deterministic: bool) -> Tensor:
+def _class_sums(z: Tensor, labels: Tensor, weights: Tensor | None, n_classes: int, deterministic: bool) -> Tensor:
     rows, columns = z.shape
     shape = (n_classes + 1, columns + 1)
     chunks = min(rows // _CHUNK_ROWS, _MOST_CHUNKS)
@@ -51,23 +52,20 @@ def class_sums(z: Tensor, labels: Tensor, weights: Tensor | None, n_classes: int
     return tables.sum(dim=0) if deterministic else tables
 
 
-@torch.library.custom_op("sshda::class_sums_backward", mutates_args=(), device_types="cuda")
-def class_sums_backward(grad: Tensor, z: Tensor, labels: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor]:
+def _class_sums_backward(grad: Tensor, z: Tensor, labels: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor]:
     grads = _class_sums_grads(grad, z, labels, weights)
     sizes = (*z.shape, len(grad) - 1)
     _launch("class_sums_backward", grad.contiguous(), *_packed(z, labels, weights), *grads, *sizes, TYPE_CODES[z.dtype])
     return grads
 
 
-@torch.library.custom_op("sshda::mean_distances", mutates_args=(), device_types="cuda")
-def mean_distances(a: Tensor, b: Tensor) -> Tensor:
+def _mean_distances(a: Tensor, b: Tensor) -> Tensor:
     distances = a.new_empty(len(a))
     _launch("mean_distances", a.contiguous(), b.contiguous(), distances, len(a), a.shape[1] - 1, TYPE_CODES[a.dtype])
     return distances
 
 
-@torch.library.custom_op("sshda::mean_distances_backward", mutates_args=(), device_types="cuda")
-def mean_distances_backward(grad: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+def _mean_distances_backward(grad: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     grads = _mean_distances_grads(grad, a, b)
     inputs = (grad.contiguous(), a.contiguous(), b.contiguous())
     _launch("mean_distances_backward", *inputs, *grads, len(a), a.shape[1] - 1, TYPE_CODES[a.dtype])
@@ -89,12 +87,6 @@ def _mean_distances_grads(grad: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor, T
     return a.new_empty(a.shape), b.new_empty(b.shape)
 
 
-class_sums.register_fake(_class_sums_table)
-class_sums_backward.register_fake(_class_sums_grads)
-mean_distances.register_fake(lambda a, b: a.new_empty(a.shape[0]))
-mean_distances_backward.register_fake(_mean_distances_grads)
-
-
 # Autograd
 
 
@@ -112,8 +104,43 @@ def _differentiate_mean_distances(ctx: Any, grad: Tensor) -> tuple[Tensor, Tenso
     return mean_distances_backward(grad, *ctx.saved_tensors)
 
 
-class_sums.register_autograd(_differentiate_class_sums, setup_context=_save_tensors)
-mean_distances.register_autograd(_differentiate_mean_distances, setup_context=_save_tensors)
+def _refuse(ctx: Any, *grads: Tensor) -> Any:
+    raise NotImplementedError("sshda's CUDA kernels have no second derivatives.")
+
+
+def _offer(launcher: Callable[..., Any], shapes: Callable[..., Any], derivative: Any = None) -> Callable[..., Any]:
+    """`launcher` as an operator for torch's compilers, and otherwise as a Function, which costs the host far less."""
+    name = launcher.__name__.lstrip("_")
+    operator = OPERATORS[name] = torch.library.custom_op(
+        f"sshda::{name}", launcher, mutates_args=(), device_types="cuda"
+    )
+    operator.register_fake(shapes)
+    if derivative:
+        operator.register_autograd(derivative, setup_context=_save_tensors)
+
+    class Eager(torch.autograd.Function):
+        backward = staticmethod(derivative or _refuse)
+
+        @staticmethod
+        def forward(ctx: Any, *arguments: Any) -> Any:
+            ctx.save_for_backward(*arguments[:3])
+            return launcher(*arguments)
+
+    class Transformable(Eager):  # torch.func needs this style, whose `apply` is slower
+        forward, setup_context = staticmethod(launcher), staticmethod(_save_tensors)
+
+    def call(*arguments: Any) -> Any:
+        if torch.compiler.is_compiling() or type(arguments[0]) not in (Tensor, torch.nn.Parameter):
+            return operator(*arguments)
+        return (Transformable if torch._C._are_functorch_transforms_active() else Eager).apply(*arguments)
+
+    return call
+
+
+class_sums = _offer(_class_sums, _class_sums_table, _differentiate_class_sums)
+class_sums_backward = _offer(_class_sums_backward, _class_sums_grads)
+mean_distances = _offer(_mean_distances, lambda a, b: a.new_empty(a.shape[0]), _differentiate_mean_distances)
+mean_distances_backward = _offer(_mean_distances_backward, _mean_distances_grads)
 
 
 # Trust
@@ -126,7 +153,8 @@ def trusted(device: torch.device, dtype: torch.dtype) -> bool:
         if dtype not in TYPE_CODES or (device.type == "cuda" and torch.cuda.is_current_stream_capturing()):
             return False
         try:
-            _compare_with_torch(device, dtype)
+            with ThreadPoolExecutor(1) as aside:  # a new thread has none of the caller's modes, hooks or transforms
+                aside.submit(_compare_with_torch, device, dtype).result()
             _verdicts[device, dtype] = True
         except ModuleNotFoundError:  # built without nvcc
             _verdicts[device, dtype] = False
@@ -159,11 +187,10 @@ def _compare_with_torch(device: torch.device, dtype: torch.dtype) -> None:
         return expected.detach()
 
     _kernels()
-    with torch.inference_mode(False), torch.enable_grad():
-        for n_classes, deterministic in [(3, False), (3, True), (70, False), (70, True)]:
-            z, labels = integers(101, 67).to(dtype), integers(2, 101, low=-1, high=n_classes)
-            tables = [
-                compare(class_sums, class_sums_backward, torch_ops.class_sums, *each, rest=(n_classes, deterministic))
-                for each in [(z, labels[0], integers(101).to(wide_type(z)) / 4), (z, labels[1], None)]
-            ]
-            compare(mean_distances, mean_distances_backward, torch_ops.mean_distances, *tables)
+    for n_classes, deterministic in [(3, False), (3, True), (70, False), (70, True)]:
+        z, labels = integers(101, 67).to(dtype), integers(2, 101, low=-1, high=n_classes)
+        tables = [
+            compare(_class_sums, _class_sums_backward, torch_ops.class_sums, *each, rest=(n_classes, deterministic))
+            for each in [(z, labels[0], integers(101).to(wide_type(z)) / 4), (z, labels[1], None)]
+        ]
+        compare(_mean_distances, _mean_distances_backward, torch_ops.mean_distances, *tables)

@@ -1,5 +1,6 @@
 """The part of a `NeuralClassifier` that needs torch: from checked domains to trained layers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from sshda.neural.base import NeuralClassifier
 
 _SAMPLE = 2048
+_READS_AHEAD = ("cuda",)  # on a CPU the step itself has every core
 _WORTH_THREADS = 1.5e7  # multiply-adds in a forward pass over all rows
 _WITHOUT_EFFECT = {"verbose", "n_jobs", "device", "checkpoint", "checkpoint_every", "cuda_graph", "distributed"}
 
@@ -28,8 +30,10 @@ _WITHOUT_EFFECT = {"verbose", "n_jobs", "device", "checkpoint", "checkpoint_ever
 def train(model: "NeuralClassifier", target: Domain, sources: list[Domain]) -> tuple[Trainer, dict[str, Floats]]:
     """The trainer once it has run, with its network on the CPU; and each term of the loss at each step."""
     device = pick_device(model.device)
-    with training_state(_training_threads(model, [target, *sources]), device):
+    with training_state(_training_threads(model, [target, *sources]), device), ThreadPoolExecutor(2) as readers:
         trainer = make_trainer(model, target, sources[0] if sources else None, device)
+        for feed in trainer.feeds():
+            feed.worker = readers if device.type in _READS_AHEAD else None
         history = trainer.run(model.verbose, type(model).__name__)
     trainer.network.cpu().zero_grad()
     return trainer, history
@@ -116,5 +120,6 @@ def _require_memory(model: "NeuralClassifier", X: Matrix, n_labeled: int, n_unla
 def _fingerprint(model: "NeuralClassifier", seed: int, *domains: Domain | None) -> str:
     """A hash of all that decides the result. Of raw items it covers only the labels, and of modules the layout."""
     settings = {k: v for k, v in model.get_params(deep=False).items() if k not in _WITHOUT_EFFECT}
+    settings = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
     data = [(each.y, None if isinstance(each.X, Items) else each.X) for each in filter(None, domains)]
     return data_hash(settings | {"random_state": seed}, *(array for pair in data for array in pair))

@@ -17,7 +17,7 @@ from sshda.predictors.layers import Affine
 
 LOGIT_SCALE = 8.0
 NEIGHBOR_VOTE = 0.7
-SIZE_DRIFT = 0.1  # the unevenness that wrong pseudo-labels alone can give to equal classes
+SIZE_DRIFT = 0.2  # the unevenness that wrong pseudo-labels alone can give to equal classes
 
 
 class JMEANetwork(Network):

@@ -1,9 +1,12 @@
 """Devices, threads and processes: all that touches torch's global state, and puts it back."""
 
+import multiprocessing
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import torch
@@ -14,12 +17,15 @@ from sshda.neural.ops import all_sum
 from sshda.numerics.sampling import draw_seed
 
 _IMPORTING_PROCESS = os.getpid()
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags that Linux keeps for a process
+_turns: dict[int, Any] = {}  # a lock for each process, since a forked child must not wait for its parent's threads
 
 
 def pick_device(name: str | torch.device) -> torch.device:
-    """The CPU or an indexed CUDA device. "auto" is this process's GPU, if it has one."""
+    """The CPU or an indexed CUDA device. "auto" is torch's default GPU or else this process's, if it has one."""
     if str(name) == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        default = torch.get_default_device()
+        name = default if default.type == "cuda" else "cuda" if torch.cuda.is_available() else "cpu"
     if str(name).partition(":")[0] not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}.")
     device = torch.device(name)
@@ -41,26 +47,37 @@ def pick_precision(name: str, device: torch.device) -> torch.dtype:
 
 @contextmanager
 def training_state(threads: int, device: torch.device) -> Iterator[None]:
-    """Limit torch's threads and set aside the caller's seed and modes.
+    """Limit torch's threads and set aside the caller's seed, defaults and modes.
 
-    A forked child gets one thread, since OpenMP's pool does not survive a fork and waiting for it would hang.
+    The generator belongs to the process, so fits in several threads take turns. A forked child gets one thread, since
+    OpenMP's pool does not survive a fork and waiting for it would hang.
     """
-    before, gpus = torch.get_num_threads(), [device.index] if device.type == "cuda" else []
-    dtype = torch.get_default_dtype()
-    torch.set_default_dtype(torch.float32)
-    torch.set_num_threads(threads if os.getpid() == _IMPORTING_PROCESS else 1)
-    try:
-        with (
-            torch.random.fork_rng(gpus, device_type="cuda"),
-            torch.inference_mode(False),
-            torch.enable_grad(),
-            torch.autocast(device.type, enabled=False),
-            torch.cuda.device(device.index if gpus else -1),
-        ):
-            yield
-    finally:
-        torch.set_num_threads(before)
-        torch.set_default_dtype(dtype)
+    with _turns.setdefault(os.getpid(), RLock()):
+        before, gpus = torch.get_num_threads(), [device.index] if device.type == "cuda" else []
+        dtype = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float32)
+        torch.set_num_threads(1 if threads == 1 or _is_forked() else threads)
+        try:
+            with (
+                nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"),
+                torch.random.fork_rng(gpus, device_type="cuda"),
+                torch.inference_mode(False),
+                torch.enable_grad(),
+                torch.autocast(device.type, enabled=False),
+                torch.cuda.device(device.index if gpus else -1),
+            ):
+                yield
+        finally:
+            torch.set_num_threads(before)
+            torch.set_default_dtype(dtype)
+
+
+def _is_forked() -> bool:
+    """Also if the fork came before this module was imported."""
+    status = Path("/proc/self/stat")
+    flags = int(status.read_bytes().rpartition(b")")[2].split()[6]) if status.exists() else 0
+    is_child = multiprocessing.parent_process() is not None and multiprocessing.get_start_method() != "spawn"
+    return os.getpid() != _IMPORTING_PROCESS or is_child or bool(flags & _FORKED_WITHOUT_EXEC)
 
 
 def torch_seed(random_state: Any) -> int:
@@ -88,6 +105,12 @@ class Team:
         if not dist.is_available():
             return cls()
         if not dist.is_initialized() and dist.is_torchelastic_launched() and int(os.environ["WORLD_SIZE"]) > 1:
+            processes, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()
+            if device.type == "cuda" and processes > gpus:
+                raise ValueError(
+                    f"torchrun started {processes} processes here, but torch sees {gpus} GPUs and each needs its own. "
+                    f"Pass --nproc-per-node {gpus}, or fit with device='cpu'."
+                )
             dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
         return cls(dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else cls()
 

@@ -4,6 +4,7 @@ import os
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
 
@@ -51,7 +52,9 @@ class Feed:
     device: torch.device
     dtype: torch.dtype
     team: Team
+    worker: Executor | None = None  # which reads the next batch during a step
     _kept: dict[int, Batch] = field(default_factory=dict)
+    _coming: dict[int, Future[Any]] = field(default_factory=dict)
 
     @property
     def period(self) -> int:
@@ -61,7 +64,7 @@ class Feed:
         key = step % self.period
         if key in self._kept:
             return self._kept[key]
-        parts = [batches[key % len(batches)] for batches in (self.labeled, self.unlabeled)]
+        parts = self._parts(key)
         labeled, unlabeled = map(self.team.share, parts)
         rows, X = np.r_[labeled, unlabeled], self.domain.X
         y = torch.from_numpy(self.domain.y[labeled]).to(self.device)
@@ -69,9 +72,21 @@ class Feed:
             assert self.backbone is not None
             x = self.scaling.of_tensor(X.encode(self.backbone, rows, self.device))
             return Batch(x, y, len(parts[0]), len(parts[1]), None)
-        x_ready = as_tensor(*self.scaling(X[rows]), self.device, self.dtype)
+        x_ready = as_tensor(*self._scaled(key), self.device, self.dtype)
         batch = Batch(x_ready, y, len(parts[0]), len(parts[1]), key if self.period <= _MOST_KEPT else None)
         return batch if batch.key is None else self._kept.setdefault(key, batch)
+
+    def _parts(self, key: int) -> list[Indices]:
+        return [batches[key % len(batches)] for batches in (self.labeled, self.unlabeled)]
+
+    def _scaled(self, key: int) -> tuple[Matrix, Floats | None]:
+        def read(key: int) -> tuple[Matrix, Floats | None]:
+            return self.scaling(self.domain.X[np.concatenate([self.team.share(part) for part in self._parts(key)])])
+
+        ready = self._coming.pop(key, None)
+        if self.worker is not None and self.period > _MOST_KEPT:
+            self._coming = {(key + 1) % self.period: self.worker.submit(read, (key + 1) % self.period)}
+        return read(key) if ready is None else ready.result()
 
 
 class Network(nn.Module, ABC):
@@ -167,7 +182,7 @@ class Trainer:
         if self._calls == 4:
             self.optimizer.zero_grad()
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
+            with torch.cuda.graph(graph, stream=torch.cuda.Stream()):  # the default one is the first GPU's
                 self._captured = self._step(step, elapsed)
             self._replay: Callable[[], None] = graph.replay
         self._replay()
@@ -176,7 +191,7 @@ class Trainer:
     def _save(self, names: list[str], history: Tensor, done: int) -> None:
         if self.checkpoint is not None and self.network.team.rank == 0:
             state: dict[str, Any] = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
-            state["scalings"] = [[np.asarray(x).tolist() for x in astuple(f.scaling)] for f in self._feeds()]
+            state["scalings"] = [[np.asarray(x).tolist() for x in astuple(f.scaling)] for f in self.feeds()]
             with atomic_write(self.checkpoint, binary=True) as file:
                 torch.save(state | {"fit": self.fingerprint, "names": names, "history": history, "done": done}, file)
 
@@ -195,13 +210,14 @@ class Trainer:
                 "Name another file, or delete it to start again."
             )
         self.network.load_state_dict(state["network"])
-        self.optimizer.load_state_dict(state["optimizer"])
-        for feed, (center, spread, bounds) in zip(self._feeds(), state["scalings"], strict=True):
+        groups = self.optimizer.state_dict()["param_groups"]  # this run's own, which may differ in `capturable`
+        self.optimizer.load_state_dict(state["optimizer"] | {"param_groups": groups})
+        for feed, (center, spread, bounds) in zip(self.feeds(), state["scalings"], strict=True):
             # A module may start otherwise this time.
             feed.scaling = InputScaling(center and np.array(center), spread, bounds and np.array(bounds))
         return state["names"], state["history"].to(self.target.device), state["done"]
 
-    def _feeds(self) -> list[Feed]:
+    def feeds(self) -> list[Feed]:
         return [feed for feed in (self.source, self.target) if feed]
 
     def _read(self) -> Any:
@@ -219,8 +235,9 @@ def adam(
     """Adam, with an L2 penalty on our own weight matrices. A user's modules get their own rate, and no penalty."""
     ours = [p for name, p in network.named_parameters() if not name.startswith("backbones.")]
     groups: list[dict[str, Any]] = [
-        {"params": [p for p in ours if p.ndim > 1], "weight_decay": weight_decay},
+        {"params": [p for p in ours if p.ndim > 1], "weight_decay": float(weight_decay)},
         {"params": [p for p in ours if p.ndim == 1]},
-        {"params": [p for p in network.backbones.parameters() if p.requires_grad], "lr": backbone_rate},
+        {"params": [p for p in network.backbones.parameters() if p.requires_grad], "lr": float(backbone_rate)},
     ]
-    return torch.optim.Adam([group for group in groups if group["params"]], rate, fused=True, capturable=capturable)
+    groups = [group for group in groups if group["params"]]
+    return torch.optim.Adam(groups, float(rate), fused=True, capturable=bool(capturable))  # a checkpoint is plain data

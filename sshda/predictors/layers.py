@@ -29,9 +29,12 @@ def standardized(X: Matrix, center: Floats, spread: float, limit: float) -> tupl
     if sp.issparse(X):
         data = (X.data.astype(np.float64) / spread).clip(-limit, limit).astype(np.float32)
         return sp.csr_array((data, X.indices, X.indptr), X.shape), (center / spread).astype(np.float32)
-    rows = X - center
-    rows /= spread
-    return rows.clip(-limit, limit, out=rows).astype(np.float32, order="C"), None
+    with np.errstate(over="ignore"):
+        # float32 rows stay in their type, unless it cannot hold the centre to a small part of the spread.
+        is_narrow = X.dtype == np.float32 and 1e-30 < spread < 1e30 and np.abs(center).max() < 100 * spread
+        rows = X - (center.astype(np.float32) if is_narrow else center)
+        rows /= spread
+    return rows.clip(-limit, limit, out=rows).astype(np.float32, order="C", copy=False), None
 
 
 @dataclass(eq=False)

@@ -41,19 +41,26 @@ def size_text(size: float) -> str:
 
 def _container_headroom() -> Iterator[int]:
     """What each enclosing control group, of either version, still allows. Its file cache can be reclaimed."""
-    if not _MEMBERSHIP.exists():
-        return
     layouts = {
-        "": ("memory.max", "memory.current", "inactive_file"),
-        "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        "": ("memory.max", "memory.current", ""),
+        "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
     }
-    for line in _MEMBERSHIP.read_text().splitlines():
+    for line in _text(_MEMBERSHIP).splitlines():
         _, controller, path = line.split(":", 2)
         if controller not in layouts:
             continue
-        limit_file, usage_file, cache_key = layouts[controller]
+        limit_file, usage_file, prefix = layouts[controller]
         group = Path(path.lstrip("/"))
         for folder in (_CGROUP / controller / level for level in (group, *group.parents)):
-            if (folder / limit_file).exists() and (limit := (folder / limit_file).read_text().strip()) != "max":
-                statistics = dict(row.split() for row in (folder / "memory.stat").read_text().splitlines())
-                yield max(0, int(limit) - int((folder / usage_file).read_text()) + int(statistics.get(cache_key, 0)))
+            if (limit := _text(folder / limit_file)).isdigit():
+                statistics = dict(row.split() for row in _text(folder / "memory.stat").splitlines())
+                cache = sum(int(statistics.get(f"{prefix}{kind}_file", 0)) for kind in ("active", "inactive"))
+                yield max(0, int(limit) - max(0, int(_text(folder / usage_file) or 0) - cache))
+
+
+def _text(path: Path) -> str:
+    """Empty if the file is absent or closed to us, as some are in a sandbox such as gVisor."""
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""

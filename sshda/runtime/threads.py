@@ -32,12 +32,15 @@ class _BlasLimit:
         self._lock = Lock()
         self._wanted: list[int] = []
         self._original: Any = None
+        self._ceiling = 1  # the count before the first of those calls, which the user may have lowered
 
     @contextmanager
     def __call__(self, threads: int) -> Iterator[None]:
         with self._lock:
+            if not self._wanted:
+                self._ceiling = min((each.num_threads for each in _blas().lib_controllers), default=threads)
             self._wanted.append(threads)
-            limiter = _blas().limit(limits=min(self._wanted))
+            limiter = _blas().limit(limits=min(self._ceiling, *self._wanted))
             self._original = self._original or limiter
         try:
             yield
@@ -45,14 +48,14 @@ class _BlasLimit:
             with self._lock:
                 self._wanted.remove(threads)
                 if self._wanted:
-                    _blas().limit(limits=min(self._wanted))
+                    _blas().limit(limits=min(self._ceiling, *self._wanted))
                 else:
                     self._original.restore_original_limits()
                     self._original = None
 
 
 blas_threads = _BlasLimit()
-"""`with blas_threads(n):` holds NumPy's and SciPy's BLAS to n threads."""
+"""`with blas_threads(n):` holds NumPy's and SciPy's BLAS to at most n threads. It never raises their count."""
 
 
 @cache

@@ -30,7 +30,7 @@ def emulator(tmp_path_factory):
         kernel.restype = ctypes.c_char_p
         assert kernel(*map(ctypes.c_int64, [*cuda._plain(arguments), 0])) is None
 
-    for op in (cuda.class_sums, cuda.class_sums_backward, cuda.mean_distances, cuda.mean_distances_backward):
+    for op in cuda.OPERATORS.values():
         op.register_kernel("cpu", op._init_fn)
     return launch
 

@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 from sshda.neural import cuda, ops
 
@@ -132,11 +133,13 @@ def test_compiles_without_a_graph_break(device):
 def test_opcheck(device):
     z, labels, weights = make(device)
     a, b = (ops.class_sums(*make(device, seed=seed)[:2], 3).detach() for seed in (0, 1))
-    torch.library.opcheck(cuda.class_sums, (z, labels, weights, 3, True))
-    torch.library.opcheck(cuda.class_sums, (z.detach().bfloat16().requires_grad_(), labels, None, 3, False))
-    torch.library.opcheck(cuda.class_sums_backward, (a, z.detach(), labels, weights.detach()))
-    torch.library.opcheck(cuda.mean_distances_backward, (a[:, 0], a, b))
-    torch.library.opcheck(cuda.mean_distances, (a.requires_grad_(), b.requires_grad_()))
+    torch.library.opcheck(cuda.OPERATORS["class_sums"], (z, labels, weights, 3, True))
+    torch.library.opcheck(
+        cuda.OPERATORS["class_sums"], (z.detach().bfloat16().requires_grad_(), labels, None, 3, False)
+    )
+    torch.library.opcheck(cuda.OPERATORS["class_sums_backward"], (a, z.detach(), labels, weights.detach()))
+    torch.library.opcheck(cuda.OPERATORS["mean_distances_backward"], (a[:, 0], a, b))
+    torch.library.opcheck(cuda.OPERATORS["mean_distances"], (a.requires_grad_(), b.requires_grad_()))
 
 
 @on_kernels
@@ -146,6 +149,29 @@ def test_the_self_check_passes(device, dtype, monkeypatch):
     with torch.inference_mode():
         assert cuda.trusted(device, dtype)
     assert not cuda.trusted(device, torch.float16)
+
+
+@on_kernels
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("mode", ["checkpoint", "func", "export"])
+def test_a_first_call_inside_the_callers_mode(device, mode, monkeypatch):
+    x, *others = (each.detach() for each in (*make(device), *make(device, seed=1)[:2]))
+    expected = torch.autograd.grad(loss(x.requires_grad_(), *others), x)[0]
+    monkeypatch.setattr(cuda, "_verdicts", {})
+    monkeypatch.setattr(ops, "_version", lambda z: cuda if cuda.trusted(z.device, z.dtype) else None)
+
+    class Loss(torch.nn.Module):
+        def forward(self, *arguments):
+            return loss(*arguments)
+
+    if mode == "func":
+        found = torch.func.grad(loss)(x, *others)
+    elif mode == "export":
+        found = torch.autograd.grad(torch.export.export(Loss(), (x, *others)).module()(x, *others), x)[0]
+    else:
+        found = torch.autograd.grad(checkpoint(loss, x, *others, use_reentrant=False), x)[0]
+    assert_close(found, expected)
+    assert list(cuda._verdicts.values()) == [True]
 
 
 @pytest.mark.parametrize("name", ["class_sums", "class_sums_backward", "mean_distances", "mean_distances_backward"])
