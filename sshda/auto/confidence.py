@@ -21,9 +21,10 @@ from sshda.predictors.chances import chances, row_maxima
 MOST_ROWS = 1024
 
 # The log odds of skill, fitted on the tuning tasks. Skill is accuracy on a scale from guessing, 0, to perfection, 1.
-BASE, FOR_A_LONE_TABLE, PER_INVERSE_SHOT = -1.8, -0.5, 0.8
+BASE, FOR_A_LONE_TABLE, PER_INVERSE_SHOT = -1.55, -0.5, 0.45
 PER_SIGN = np.array([0.62, 0.27, 0.55])  # agreement with the neighbours and with the experts, and the pool's confidence
 
+SHARPNESS = 2.1  # of scores with spread 1, before the labels calibrate it
 DECISIVE_LABELS = 20  # at which the held-out labels count for half
 EXPERT_SHARE = 0.4  # their held-out scores understate the pool's skill, and the pool's own overstate it
 SUSPECT_BELOW, RIVAL_ABOVE = 0.05, 0.7  # the chances of a row's label, and of another class
@@ -51,7 +52,7 @@ def estimate_accuracy(solution: Solution) -> EstimatedAccuracy:
 
     def calibrated(scores: Floats) -> Floats:
         scores = scores / spread(scores)
-        factor = float(pool_weights([scores[judges]], problem.y[judges], np.array([1.6]), 0.7)[0])
+        factor = float(pool_weights([scores[judges]], problem.y[judges], np.array([SHARPNESS]), 0.7)[0])
         return as_skill(row_maxima(chances(factor * scores[rows] + solution.offsets)))
 
     signs = [
@@ -66,10 +67,11 @@ def estimate_accuracy(solution: Solution) -> EstimatedAccuracy:
         pooled = calibrated(solution.scores - solution.offsets)
         held_out = pooled + EXPERT_SHARE * (calibrated(experts) - pooled)
         skill += len(judges) / (len(judges) + DECISIVE_LABELS) * (held_out - skill)
-        skill *= 0.15 + 0.85 * _chance_of_signal(experts[judges], problem.y[judges], skill)
+        unweighed = total(problem.experts, np.ones(len(problem.experts)))  # the weights have seen these labels
+        skill *= 0.1 + 0.9 * _chance_of_signal(unweighed[judges], problem.y[judges], skill)
 
     accuracy = float(chance + (1 - chance) * skill)
-    doubt = 0.06 + 0.62 / np.sqrt(1 + len(judges) / 10) + 1 / max(unlabeled.sum(), 1) ** 0.5 / 2
+    doubt = 0.06 + 0.58 / np.sqrt(1 + len(judges) / 10) + 1 / max(unlabeled.sum(), 1) ** 0.5 / 2
     reach = float(doubt * np.sqrt(accuracy * (1 - accuracy) + 0.02))
     return EstimatedAccuracy(accuracy, max(accuracy - reach, 0.0), min(accuracy + reach, 1.0))
 

@@ -9,7 +9,7 @@ import numpy as np
 from sshda.auto.experts import spread
 from sshda.auto.graph import Graph, poisson_potentials
 from sshda.auto.links.resemblance import pooling
-from sshda.auto.proportions import estimated_offsets, matching_offsets
+from sshda.auto.proportions import estimated_offsets, matching_offsets, size_gaps
 from sshda.auto.settings import DEFAULTS, Settings
 from sshda.domain import Floats
 from sshda.labels import UNLABELED, Codes, one_hot
@@ -25,6 +25,8 @@ class Guide(NamedTuple):
     private: Floats | None = None  # log chances that only these very rows have, which count in full in every round
     covariance: Floats | None = None  # between class means, beforehand; None makes them independent
     shares: Floats | None = None  # of the unlabelled rows, if they are known
+    sizes: Floats | None = None  # of the classes, roughly
+    pull: float = 0.0  # towards those sizes
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Mixture:
             sizes = np.ones(memberships.shape[1], np.float32)
         else:
             memberships, sizes, votes = self._settled(guide.start.copy())
+        correction = np.zeros_like(sizes)
         metric = np.eye(Z.shape[1], dtype=np.float32)
         sharpnesses = np.geomspace(settings.last_sharpness, settings.first_sharpness, n_rounds)[::-1] / (1 + guide.odds)
 
@@ -75,13 +78,15 @@ class Mixture:
             scores = by_means * closeness + by_votes * support + sharpness * guide.scores
             informed = scores if guide.private is None else scores + guide.private
             if guide.shares is None:
-                offsets = estimated_offsets(sizes, settings)
+                offsets = estimated_offsets(sizes, settings) + correction
             else:
                 offsets = matching_offsets(informed[self.unlabeled], guide.shares)
             parts = by_means * slopes, by_means * intercepts, by_votes * votes
             memberships, sizes, votes = self._settled(chances(informed + offsets))
             yield Round(memberships, scores, *parts, sharpness, offsets)
 
+            if guide.sizes is not None:
+                correction += guide.pull * size_gaps(sizes, guide.sizes)
             if (number + 1) % settings.metric_period == 0 and number + 1 < n_rounds:
                 metric = self._precision(memberships, sizes)
 

@@ -8,6 +8,7 @@ from sshda.domain import Floats
 from sshda.labels import UNLABELED, Codes
 
 MATCHING_STEPS = 20
+SIZE_SLACK = 0.4
 
 
 def estimated_offsets(sizes: Floats, settings: Settings = DEFAULTS) -> Floats:
@@ -19,6 +20,12 @@ def estimated_offsets(sizes: Floats, settings: Settings = DEFAULTS) -> Floats:
     relative = sizes / sizes.mean()
     real = relative.var() / (relative.var() + settings.drift**2 + 1 / sizes.mean())
     return (settings.even_exponent + real * (settings.uneven_exponent - settings.even_exponent)) * np.log(relative)
+
+
+def size_gaps(sizes: Floats, expected: Floats) -> Floats:
+    """How far, in logarithms, `sizes` would have to move to come within `SIZE_SLACK` of those `expected`."""
+    gaps = np.log(expected / sizes)
+    return (gaps - gaps.clip(-SIZE_SLACK, SIZE_SLACK)).astype(np.float32)
 
 
 def matching_offsets(scores: Floats, prior: Floats) -> Floats:

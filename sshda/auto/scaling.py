@@ -47,12 +47,13 @@ def scalings(domain: Domain) -> list[Scaling]:
     is_table = is_table or bool(widths.any() and np.log(widths[widths > 0]).std() > MIXED_UNITS)
     apart = Weighted(_capping(widths, 0), FARTHEST) if sp.issparse(X) else standardizer(raw)
 
+    is_empty = (raw != 0).sum(axis=0) == 0  # in these rows, as most of a large vocabulary is
     roots: list[Form] = []
     if X.min() >= 0 and _skewness(X[:: 1 + X.shape[0] // 256]) > LONG_TAIL:
         roots, X = [SignedRoots()], SignedRoots()(X)
         widths = spreads(X)
     cap = WIDEST_SPREAD * float(np.median(widths[widths > 0])) if widths.any() else 1.0
-    weighted = Weighted(_capping(widths, cap), FARTHEST)
+    weighted = Weighted(_capping(np.where(is_empty, cap, widths), cap), FARTHEST)
     together = [Chain([*roots, weighted]), Chain([*roots, weighted, UnitRows(), Cast("float32")])]
     if np.count_nonzero(widths) >= FEWEST_COLUMNS_FOR_DIRECTIONS:
         middle = unit_rows(weighted(X[:: 1 + X.shape[0] // 256])).mean(axis=0)

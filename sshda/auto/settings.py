@@ -37,6 +37,7 @@ class Settings:
     even_exponent: float = -0.5
     uneven_exponent: float = 0.7  # below 1, since the neighbours' votes favour large classes already
 
+    size_pull: float = 1.5  # in each round, towards the sizes that faultless learners find
     share_weight: float = 0.8  # of the logarithm of known class shares, in the final scores
     source_share_labels: float = 40  # the labels that a trusted source's class shares are worth
 
@@ -50,6 +51,7 @@ class Settings:
     table_guiding_weights: tuple[float, ...] = (0.45, 0.15, 0.4, 0.05)
     pool: tuple[float, ...] = (1.0, 0.1, 0.05, 0.12, 0.01)  # the clusters come first
     table_pool: tuple[float, ...] = (0.4, 0.4, 0.05, 0.25, 0.01)
+    self_support: float = 1.0  # that a label gives its own row in the rounds, in spreads, over ∛(labels per class)
     weight_doubt: float = 0.5  # the standard deviation of each weight, before the labels
     geometry_weights: tuple[float, float] = (0.6, 0.65)  # of the clusters and of the link
     columns_weights: tuple[float, float] = (0.25, 0.9)

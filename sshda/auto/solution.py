@@ -8,6 +8,7 @@ import numpy as np
 
 from sshda.auto.experts import Expert, pool_weights, spread, total
 from sshda.auto.graph import Graph
+from sshda.auto.learners import balancing
 from sshda.auto.mixture import Guide, Mixture, Round
 from sshda.auto.preparation import Positions, Prepared
 from sshda.auto.proportions import counted_shares, drawn_at_random, matching_offsets
@@ -96,9 +97,10 @@ def solve(problem: Problem, anneal: Annealer) -> Solution:
     last = anneal(mixture, guide)
 
     scale = spread(last.scores)
-    found = problem.pooled([last.scores / scale, *(each.scores for each in experts)], _usual_weights(problem))
+    clusters = last.scores - scale * settings.self_support / problem.shots ** (1 / 3) * mixture.indicators
+    found = problem.pooled([clusters / scale, *(each.scores for each in experts)], _usual_weights(problem))
     cluster_weight, weights = float(found[0]) / scale, found[1:]
-    scores = cluster_weight * last.scores + total(experts, weights)
+    scores = cluster_weight * clusters + total(experts, weights)
     offsets = _offsets(problem, scores, cluster_weight * last.offsets)
     weights = weights + cluster_weight * last.guidance * guiding
     return Solution(problem, graph, mixture, last, cluster_weight, weights, offsets, scores + offsets)
@@ -120,9 +122,20 @@ def _guide(problem: Problem) -> tuple[Guide, Floats]:
         first = total(advice.experts, problem.say / problem.say.sum())
         start = chances(first if advice.shares is None else first + np.log(advice.shares, dtype=np.float32))
     scores = total(problem.experts, guiding)
+    sizes, pull = _sizes_by_learners(problem, own)
     return Guide(
-        scores, odds + float(linked.sum()), start, advice.private, advice.covariance, problem.class_prior
+        scores, odds + float(linked.sum()), start, advice.private, advice.covariance, problem.class_prior, sizes, pull
     ), guiding
+
+
+def _sizes_by_learners(problem: Problem, weights: Floats) -> tuple[Floats | None, float]:
+    """The class sizes that the learners find, and how firmly to hold the rounds near them: only if they hardly err."""
+    if not weights.any() or not problem.counts.all() or not len(problem.judges):
+        return None, 0.0
+    labels, y = total(problem.learners, weights).argmax(axis=1), problem.y[problem.judges]
+    recall = np.average(labels[problem.judges] == y, weights=balancing(y))
+    skill = max(recall * problem.n_classes - 1, 0) / (problem.n_classes - 1) * len(y) / (len(y) + 1)
+    return np.bincount(labels, minlength=problem.n_classes) + 1.0, problem.prepared.job.settings.size_pull * skill**6
 
 
 def _usual_weights(problem: Problem) -> list[float]:
