@@ -1,7 +1,6 @@
 """Measure AutoHDA on raw features.
 
 python -m bench.autohda accuracy --data DIR      beside KHDA and SVMt, in every setting
-python -m bench.autohda source --data DIR        true, absent and shuffled sources, at 1-shot
 python -m bench.autohda ablation --data DIR      without each of its parts
 python -m bench.autohda calibration --data DIR   calibration, and accuracy on rows that `fit` never saw
 python -m bench.autohda published --data DIR     Wang and Breckon's ten Office-Caltech splits
@@ -18,7 +17,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from bench.autohda_tasks import GROUPS, prepared, task_groups
-from bench.tasks import SHOTS, SIZES, Split, Task, accuracy, read_domain, synthetic
+from bench.data import add_data_option
+from bench.link_tasks import print_table
+from bench.tasks import SHOTS, SIZES, Split, Task, accuracy, calibration_error, read_domain, synthetic
 from sshda import KHDA, AutoHDA, Source
 from sshda.auto.settings import Settings
 from sshda.baselines import SVMt
@@ -33,12 +34,12 @@ ABLATIONS = {
     "smoothing": {"smoothing_steps": 0, "own_share": 1},
     "neighbours' votes": {"vote_share": 0},
     "class means": {"vote_share": 1},
-    "ridge regression": {"supervision": 0},
+    "guidance by the learners": {"supervision": 0, "table_supervision": 0},
     "Poisson start": {"poisson_steps": 0},
     "annealing": {"first_sharpness": Settings.last_sharpness},
     "learnt metric": {"metric_period": 10**6},
     "size offsets": {"even_exponent": 0, "uneven_exponent": 0},
-    "source": {"trust_per_correlation": 0},
+    "class resemblances": {"trust_per_correlation": 0},
 }
 
 
@@ -62,7 +63,7 @@ def measured(tasks: list[Task], setting: str, seeds: int, measure: Callable) -> 
 
 def by_task(title: str, tasks: list[Task], names: list[str], figures: np.ndarray) -> Table:
     yield [title, *names]
-    digits = [3 if "error" in name else 2 if "trust" in name else 1 for name in names]
+    digits = [3 if "error" in name else 1 for name in names]
     for name, column in zip([*(task.name for task in tasks), "mean"], [*figures.T, figures.mean(axis=1)], strict=True):
         yield [name, *(f"{figure:.{count}f}" for figure, count in zip(column, digits, strict=True))]
 
@@ -73,20 +74,6 @@ def accuracies(tasks: list[Task], options: argparse.Namespace) -> Table:
 
     figures = np.concatenate([measured(tasks, setting, options.seeds or 5, measure) for setting in SHOTS])
     return by_task("task", tasks, [" ".join(each) for each in product(SHOTS, ["SVMt", "KHDA", "AutoHDA"])], figures)
-
-
-def source_controls(tasks: list[Task], options: argparse.Namespace) -> Table:
-    rng = np.random.default_rng(0)
-
-    def measure(task: Task, split: Split) -> list[float]:
-        shuffled = Source(split.source.X, rng.permutation(split.truth.max() + 1)[split.source.y])
-        alone = score(split._replace(source=None))
-        models = fitted(split), fitted(split._replace(source=shuffled))
-        gains = (accuracy(model.transduction_, split) - alone for model in models)
-        return [alone, *gains, *(model.source_trust_[0] for model in models)]
-
-    names = ["no source", "gain, true", "gain, shuffled", "trust, true", "trust, shuffled"]
-    return by_task("1-shot", tasks, names, measured(tasks, "1-shot", options.seeds or 20, measure))
 
 
 def ablation(tasks: list[Task], options: argparse.Namespace) -> Table:
@@ -104,12 +91,6 @@ def ablation(tasks: list[Task], options: argparse.Namespace) -> Table:
                 for each, whole in zip(row, figures[0], strict=True)
             ),
         ]
-
-
-def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-    in_bin = np.minimum(confidence * bins, bins - 1).astype(int)
-    return np.abs(np.bincount(in_bin, confidence - right)).sum() / len(truth)
 
 
 def calibration(tasks: list[Task], options: argparse.Namespace) -> Table:
@@ -164,7 +145,6 @@ def speed(tasks: list[Task], options: argparse.Namespace) -> Table:
 def main() -> None:
     studies = {
         "accuracy": accuracies,
-        "source": source_controls,
         "ablation": ablation,
         "calibration": calibration,
         "published": published,
@@ -172,19 +152,12 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--data", type=Path)
+    add_data_option(parser)
     parser.add_argument("--group", choices=GROUPS, default="suite")
-    parser.add_argument("--seeds", type=int, help="splits of each task (default: 20 for source, else 5)")
+    parser.add_argument("--seeds", type=int, help="splits of each task (default: 5)")
     options = parser.parse_args()
-    if options.data is None and options.study != "speed":
-        parser.error(f"{options.study} needs --data")
-
     with TemporaryDirectory() as scratch:
-        tasks = task_groups(options.data, Path(scratch))[options.group] if options.data else []
-        for number, cells in enumerate(studies[options.study](tasks, options)):
-            print("|", " | ".join(cells), "|", flush=True)
-            if number == 0:
-                print("|---" * len(cells) + "|")
+        print_table(studies[options.study](task_groups(options.data, Path(scratch))[options.group], options))
 
 
 if __name__ == "__main__":

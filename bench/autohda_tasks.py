@@ -1,4 +1,4 @@
-"""The tasks on which AutoHDA was tuned, confirmed and tested. The groups were fixed before the first experiment."""
+"""The tasks on which AutoHDA was tuned, and those whose targets had no part in any choice."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,43 +10,36 @@ from sklearn.preprocessing import StandardScaler, normalize
 from bench.tasks import Split, Task, real_tasks
 from sshda import Source
 
-TUNING = ["surf>decaf", "decaf>surf", "fac>kar", "text>bird", "en>sp", "leaves", "pen>mnist", "fou>mor"]
-CONFIRMATION = ["surf>gnet", "office31", "fou>pix", "bird>text", "wiki", "sport"]
-
 # name: source, target, paired. A domain without a folder is one of scikit-learn's.
-FURTHER = {
-    "fou>mor": ("mfeat/fou", "mfeat/mor", True),
-    "kar>fac": ("mfeat/kar", "mfeat/fac", True),
-    "pix>fou": ("mfeat/pix", "mfeat/fou", True),
-    "mnist>pen": ("digits/mnist_test", "digits/pendigits", False),
-    "margin>texture": ("leaves100/margin", "leaves100/texture", True),
-    "sp>en": ("reuters1200/sp", "reuters1200/en", True),
-    "topics>sift": ("wikipedia/text_lda10", "wikipedia/image_sift128", True),
-    "dslr>amazon": ("office31/dslr_surf600", "office31/amazon_surf800", False),
-    "gnet>caltech": ("office_caltech10/amazon_googlenet", "office_caltech10/caltech_surf", False),
-    "decaf>webcam": ("office_caltech10/amazon_decaf6_200rows", "office_caltech10/webcam_surf", False),
-    "seg2>seg1": ("bbcsport/seg2", "bbcsport/seg1", True),
+HELD_OUT = {
+    "scene": ("scene15/view40", "scene15/view59", True),
+    "scene2": ("scene15/view59", "scene15/view20", True),
+    "ccv": ("ccv/view1", "ccv/view2", True),
+    "r21578": ("reuters21578_orgs_people/src", "reuters21578_orgs_places/tar", False),
+    "pen>usps": ("digits/pendigits", "digits/usps", False),
+    "usps>pen": ("digits/usps", "digits/pendigits", False),
     "pen>digits": ("digits/pendigits", "digits", False),
-    "iris": ("iris_first", "iris_rest", True),
-    "wine": ("wine_first", "wine_rest", True),
     "cancer": ("cancer_first", "cancer_rest", True),
+    "hwu64": ("embeddings/hwu64_distilbert", "embeddings/hwu64_multi", True),
+    "stackoverflow": ("embeddings/stackoverflow_minilm", "embeddings/stackoverflow_e5", True),
+    "trec": ("embeddings/trec_minilm", "embeddings/trec_e5", True),
 }
-TABULAR = {"fou>mor", "iris", "wine", "cancer"}
-GROUPS = ["suite", "tuning", "confirmation", "held-out"]
+TABULAR = {"cancer"}
+GROUPS = ["suite", "held-out"]
 
 
 def task_groups(data: Path, scratch: Path) -> dict[str, list[Task]]:
-    """Each of `GROUPS`; "suite" is what `data` lists. scikit-learn's data sets are written to `scratch`."""
+    """Each of `GROUPS`; "suite" is what `data` lists, and the other has those tasks whose files are there."""
     for name, X, y in _bundled_domains():
         np.savez(scratch / name, X=X, y=y)
-    suite = real_tasks(data)
-    tasks = {task.name: task for task in suite}
-    for name, (*domains, paired) in FURTHER.items():
-        source, target = ((data if "/" in each else scratch) / f"{each}.npz" for each in domains)
-        tasks[name] = Task(name, source, target, paired)
-    held_out = [name for name in FURTHER if name not in TUNING]
-    others = ([tasks[name] for name in names] for names in (TUNING, CONFIRMATION, held_out))
-    return dict(zip(GROUPS, [suite, *others], strict=True))
+    held_out = [
+        Task(name, *((data if "/" in each else scratch) / f"{each}.npz" for each in domains), paired)
+        for name, (*domains, paired) in HELD_OUT.items()
+    ]
+    return {
+        "suite": real_tasks(data),
+        "held-out": [task for task in held_out if task.source.exists() and task.target.exists()],
+    }
 
 
 def prepared(task: Task, split: Split) -> Split:
@@ -58,11 +51,6 @@ def prepared(task: Task, split: Split) -> Split:
 def _bundled_domains() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """A table gives two domains: its first columns, and the rest."""
     yield "digits", *datasets.load_digits(return_X_y=True)
-    for name, load, cut in [
-        ("iris", datasets.load_iris, 2),
-        ("wine", datasets.load_wine, 5),
-        ("cancer", datasets.load_breast_cancer, 10),
-    ]:
-        X, y = load(return_X_y=True)
-        yield f"{name}_first", X[:, :cut], y
-        yield f"{name}_rest", X[:, cut:], y
+    X, y = datasets.load_breast_cancer(return_X_y=True)
+    yield "cancer_first", X[:, :10], y
+    yield "cancer_rest", X[:, 10:], y

@@ -1,17 +1,17 @@
-"""Label a target from three labels per class, list the rows most worth labelling next, and keep the model."""
+"""Label a target from one label per class, see what the source added, list the rows to label next, and save."""
 
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 import sshda
 from sshda.datasets import load_digit_views
 
-X, y, source, truth = load_digit_views(shots=3)
+X, y, source, truth = load_digit_views(shots=1)
 model = sshda.AutoHDA().fit(X, y, source=source)
-print(f"{np.mean((model.transduction_ == truth)[y == -1]):.1%} of the unlabelled rows are right")
-print("Least certain rows:", model.label_distributions_.max(axis=1).argsort()[:5])
+alone = sshda.AutoHDA().fit(X, y, source=None)
+print(f"{model.score(X, truth):.1%} of the rows are right, against {alone.score(X, truth):.1%} without the source")
+print(*model.links_[0], sep="\n")
+print("Label these rows next:", sshda.suggest(X, y, 5, source))
 
 with tempfile.TemporaryDirectory() as folder:
     sshda.save(model, Path(folder, "digits.sshda"))

@@ -21,7 +21,8 @@ from sshda.predictors.chances import chances, row_maxima
 MOST_ROWS = 1024
 
 # The log odds of skill, fitted on the tuning tasks. Skill is accuracy on a scale from guessing, 0, to perfection, 1.
-BASE, FOR_A_LONE_TABLE, PER_INVERSE_SHOT = -1.55, -0.5, 0.45
+BASE, FOR_A_LONE_TABLE = -1.55, -0.4
+FEW_SHOTS, FEW_CLASSES = 0.8, -3.0  # two clusters always look convincing, and one label each may name them wrongly
 PER_SIGN = np.array([0.62, 0.27, 0.55])  # agreement with the neighbours and with the experts, and the pool's confidence
 
 SHARPNESS = 2.1  # of scores with spread 1, before the labels calibrate it
@@ -60,8 +61,12 @@ def estimate_accuracy(solution: Solution) -> EstimatedAccuracy:
         experts[rows].argmax(axis=1) == labels[rows],
         row_maxima(chances(solution.scores[rows])),
     ]
-    is_lone_table = problem.prepared.scaling.is_table * (1 - problem.say.sum())
-    log_odds = BASE + FOR_A_LONE_TABLE * is_lone_table + PER_INVERSE_SHOT / problem.shots
+    is_alone = 1 - problem.say.sum()
+    log_odds = (
+        BASE
+        + FOR_A_LONE_TABLE * is_alone * problem.prepared.scaling.is_table
+        + (FEW_SHOTS + FEW_CLASSES * chance * is_alone) / problem.shots
+    )
     skill = expit(log_odds + PER_SIGN @ logit([as_skill(each) for each in signs]))
     if len(judges):
         pooled = calibrated(solution.scores - solution.offsets)

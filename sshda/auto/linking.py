@@ -33,7 +33,7 @@ SOURCE_LANDMARKS = 1024
 RESEMBLANCE_WORTH = 0.25  # the trust that is reported for it, against that in an alignment
 FEWEST_ROWS_FOR_GEOMETRY = 20
 LEAST_CHANCE = 0.1  # that a link gives any class, times the number of classes
-UNKNOWN_CLASS_CHANCE = 0.25  # that a link gives a class which its source lacks, against the 1 that the others share
+UNKNOWN_CLASS_CHANCE = 0.6  # that one side gives a class which it has not seen, against the 1 that the others share
 
 
 @dataclass(eq=False)
@@ -78,7 +78,7 @@ class Inquiry:
             self.leads["columns"] = lead
         if "geometry" not in kinds:
             return
-        if "columns" in self.leads and self.leads["columns"].guess:
+        if "columns" in self.leads and self.leads["columns"].is_real:
             self.leads["geometry"] = refused("geometry", "The shared columns tie the domains more closely.")
         elif self.is_misnamed:
             self.leads["geometry"] = refused("geometry", "The class names are in doubt.")
@@ -125,7 +125,12 @@ def private_scores(inquiries: list[Inquiry], rows: Positions, kept: Positions, j
 
 
 def advise(
-    inquiries: list[Inquiry], target: Prepared, kept: Positions, alone: Solution | None, kinds: Collection[str]
+    inquiries: list[Inquiry],
+    target: Prepared,
+    kept: Positions,
+    alone: Solution | None,
+    witness: Witness,
+    kinds: Collection[str],
 ) -> Advice:
     """The advice about the classes that are `kept`. The links of shares and of resemblance are settled on the way."""
     settings, leads = target.job.settings, [lead for each in inquiries for lead in each.trusted]
@@ -134,8 +139,13 @@ def advise(
         if "geometry" in kinds and alone is not None and inquiries:
             return Advice(shares=shares, covariance=_weigh_resemblances(inquiries, kept, alone))
         return Advice(shares=shares)
+    own = None
+    if witness.memberships is not None:
+        P = witness.memberships[:, kept]
+        own = np.log(np.where(P.any(axis=0), P, np.float32(UNKNOWN_CLASS_CHANCE)) + 0.01 / len(kept))
     return Advice(
         experts=tuple(_expert(lead, kept) for lead in leads),
+        own=own,
         reliabilities=tuple(lead.reliability for lead in leads),
         trusts=tuple(lead.link.trust for lead in leads),
         weights=tuple(getattr(settings, f"{lead.link.kind}_weights") for lead in leads),
@@ -160,6 +170,7 @@ def _weigh_shares(inquiries: list[Inquiry], kept: Positions, alone: Solution | N
         if guesses := [lead.guess for lead in each.trusted if lead.guess]:
             ratios = np.mean([guess.presence[kept] for guess in guesses], axis=0)
             link, shares = weigh_shares(source, _normalized(source * np.where(lacks, 1, ratios.clip(0.05))), True)
+            shares = _normalized(shares ** max(lead.link.trust for lead in each.trusted) ** 0.5)
         elif alone is not None and alone.last.memberships.shape[1] == len(kept):
             link, shares = weigh_shares(source, alone.last.memberships.mean(axis=0), False)
         else:

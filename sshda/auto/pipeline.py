@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sshda.auto.confidence import estimate_accuracy
 from sshda.auto.experts import Expert, fit_learners
 from sshda.auto.linking import Inquiry, advise, given_labels, paired_rows, present_classes
 from sshda.auto.links.trust import Witness
@@ -14,6 +15,7 @@ from sshda.auto.preparation import Job, Positions, Preparation, Prepared
 from sshda.auto.solution import Advice, Annealer, Problem, Solution, solve
 from sshda.domain import Domain, Floats
 from sshda.labels import UNLABELED, Codes
+from sshda.numerics.calibration import matching_temperature
 from sshda.predictors.chances import chances
 
 
@@ -57,7 +59,7 @@ def run(request: Request, preparation: Preparation, job: Job, anneal: Annealer) 
 
     own, learners = _learn(target, prepared)
     alone = solved(target.y, own, learners, Advice()) if learners else None
-    witness = Witness(prepared.domain.y, None if alone is None else _memberships(alone, own, C), request.classes)
+    witness = _witness(prepared.domain.y, alone if inquiries else None, own, request.classes)
     for each in inquiries:
         each.investigate(prepared, witness, request.kinds)
 
@@ -69,7 +71,7 @@ def run(request: Request, preparation: Preparation, job: Job, anneal: Annealer) 
     if len(kept) < 2:
         return Outcome(prepared, inquiries, kept, _places(y, kept), None)
 
-    advice, solution = advise(inquiries, prepared, kept, alone, request.kinds), alone
+    advice, solution = advise(inquiries, prepared, kept, alone, witness, request.kinds), alone
     if advice.experts or advice.covariance is not None:
         level = job.settings.unlabeled_class_level
         solution = solved(
@@ -92,9 +94,11 @@ def _places(y: Codes, classes: Positions) -> Codes:
     return np.where(y == UNLABELED, UNLABELED, classes.searchsorted(y))
 
 
-def _memberships(alone: Solution, own: Positions, n_classes: int) -> Floats:
-    memberships = np.zeros((len(alone.scores), n_classes), np.float32)
-    memberships[:, own] = np.where(
-        alone.mixture.unlabeled[:, None], chances(2 * alone.scores), alone.mixture.indicators
-    )
-    return memberships
+def _witness(y: Codes, alone: Solution | None, own: Positions, classes: NDArray[Any]) -> Witness:
+    if alone is None:
+        return Witness(y, None, 0.0, classes)
+    accuracy = estimate_accuracy(alone).mean
+    P = chances(alone.scores / matching_temperature(alone.scores[:: 1 + len(y) // 512], accuracy))
+    memberships = np.zeros((len(y), len(classes)), np.float32)
+    memberships[:, own] = np.where(alone.mixture.unlabeled[:, None], P, alone.mixture.indicators)
+    return Witness(y, memberships, accuracy, classes)

@@ -38,7 +38,7 @@ class Settings:
     uneven_exponent: float = 0.7  # below 1, since the neighbours' votes favour large classes already
 
     size_pull: float = 1.5  # in each round, towards the sizes that faultless learners find
-    share_weight: float = 0.8  # of the logarithm of known class shares, in the final scores
+    share_weight: float = 0.75  # of the logarithm of known class shares, in the final scores
     source_share_labels: float = 40  # the labels that a trusted source's class shares are worth
 
     # The learners, which see the labelled rows alone
@@ -54,14 +54,15 @@ class Settings:
     self_support: float = 1.0  # that a label gives its own row in the rounds, in spreads, over ∛(labels per class)
     weight_doubt: float = 0.5  # the standard deviation of each weight, before the labels
     geometry_weights: tuple[float, float] = (0.6, 0.65)  # of the clusters and of the link
-    columns_weights: tuple[float, float] = (0.25, 0.9)
+    columns_weights: tuple[float, float] = (0.4, 0.9)
     pairs_weights: tuple[float, float] = (1.0, 0.5)
     paired_row_weight: float = 1.0  # of what the source makes of the same object
     unlabeled_class_level: float = 0.5  # a learner's score for a class without labels, as a share of its usual best
 
     # Trust in a link
     benefit_of_doubt: float = 8.0  # log odds against wrong class names, over the square of the number of labels
-    names_right: float = 0.3  # and those that hold with any number
+    names_right: float = 0.8  # and those that hold with any number
+    handicap: float = 0.9  # the log odds of accuracy by which a link may trail the target alone, and keep half its say
     least_lead: float = 0.032  # of the best alignment's fit over that of random ones
     least_presence: float = 0.33  # of a class without labels, as a share of its presence in the source
 

@@ -30,6 +30,7 @@ class Advice:
     reliabilities: tuple[float, ...] = ()
     weights: tuple[tuple[float, float], ...] = ()  # usual for each one's kind: of the clusters, and its own
     private: Floats | None = None
+    own: Floats | None = None  # log chances from the fit without sources
     covariance: Floats | None = None
     shares: Floats | None = None
 
@@ -55,8 +56,8 @@ class Problem:
 
     @cached_property
     def shots(self) -> float:
-        """The usual number of labels in a class that has any."""
-        return float(np.median(self.counts[self.counts > 0])) if self.counts.any() else 1.0
+        """The harmonic mean number of labels in the classes that have any."""
+        return float(1 / np.mean(1 / self.counts[self.counts > 0])) if self.counts.any() else 1.0
 
     @cached_property
     def judges(self) -> Positions:
@@ -120,6 +121,8 @@ def _guide(problem: Problem) -> tuple[Guide, Floats]:
     guiding, start = np.r_[own, linked / [spread(each.scores) for each in advice.experts]], None
     if advice.experts:
         first = total(advice.experts, problem.say / problem.say.sum())
+        if advice.own is not None:
+            first = first * float(problem.say.sum()) + advice.own
         start = chances(first if advice.shares is None else first + np.log(advice.shares, dtype=np.float32))
     scores = total(problem.experts, guiding)
     sizes, pull = _sizes_by_learners(problem, own)

@@ -11,7 +11,7 @@ from sshda.datasets import load_digit_views
 from sshda.methods import make_method
 from sshda.runtime.progress import progress
 
-_SHOTS = 3
+_SHOTS = 1
 _SPLITS = 5
 _FITS = [("svmt", False), ("nn1", False), ("khda", False), ("khda", True), ("autohda", False), ("autohda", True)]
 """Each method, and whether it sees the source."""
@@ -19,9 +19,10 @@ _FITS = [("svmt", False), ("nn1", False), ("khda", False), ("khda", True), ("aut
 
 def demo(arguments: Namespace) -> None:
     splits = [load_digit_views(shots=_SHOTS, random_state=seed) for seed in range(_SPLITS)]
-    (rows, features), (source_rows, pixels) = splits[0].X.shape, splits[0].source.X.shape
+    X, y, source, _ = splits[0]
+    (rows, features), (source_rows, pixels) = X.shape, source.X.shape
     print(f"Source: {source_rows} handwritten digits as {pixels} pixels, all labelled.")
-    print(f"Target: {rows} other digits as {features} other features, with {_SHOTS} labels for each class.")
+    print(f"Target: {rows} other digits as {features} other features, with {_SHOTS} label for each class.")
     print(f"Accuracy on the unlabelled rows: mean ± standard error over {_SPLITS} splits.\n", flush=True)
 
     results = {
@@ -36,6 +37,9 @@ def demo(arguments: Namespace) -> None:
     for name in (name for name, with_source in _FITS if with_source):
         gain = results[name, True][:, 0] - results[name, False][:, 0]
         print(f"The source itself changes {_title(name)}'s accuracy by {_mean(gain, '+')} points.")
+    print("\nWhat AutoHDA found in the first split:")
+    for link in make_method("autohda", n_jobs=arguments.jobs).fit(X, y, source=source).links_[0]:
+        print(f"  {link}")
     print("\nOn your own files: sshda fit --help. Does your source help? sshda report --help.")
 
 

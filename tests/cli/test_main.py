@@ -51,7 +51,7 @@ def test_ctrl_c(monkeypatch, capsys):
 def test_demo_prints_what_it_measures(sshda, monkeypatch):
     monkeypatch.setattr("sshda.cli.demo._SPLITS", 2)
     printed = sshda("demo").out
-    splits = [load_digit_views(random_state=seed) for seed in range(2)]
+    splits = [load_digit_views(shots=1, random_state=seed) for seed in range(2)]
     correct = [(KHDA().fit(s.X, s.y, source=s.source).transduction_ == s.truth)[s.y == -1] for s in splits]
     assert re.search(rf"KHDA +source and target +{100 * np.mean(correct):.1f} ±", printed)
     assert re.search(r"SVMt +target only(.|\n)*AutoHDA +source and target", printed)

@@ -1,6 +1,7 @@
 """The link between two descriptions of the same kind of object, whose clouds of rows have one shape."""
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from sshda.auto.learners import fit_discriminant
 from sshda.auto.links.alignment import Cloud, refine, search
@@ -28,7 +29,8 @@ def link_by_geometry(target: Prepared, source: Prepared, witness: Witness) -> Le
     def clouds(view: tuple[int, float]) -> tuple[Cloud, Cloud]:
         return _cloud(target, witness.y, rows, view), _cloud(source, source.domain.y, taught, view)
 
-    best, lead = search(*clouds(COARSE_VIEW), witness.memberships[rows], job)
+    sharpened = normalize(witness.memberships[rows] ** 2, norm="l1")
+    best, lead = search(*clouds(COARSE_VIEW), sharpened, job)
     finding = f"The best rotation of the target onto the source fits {lead:.3f} better than accidental ones"
     plausibility = (lead - job.settings.least_lead) / LEAD_PER_NAT
     if plausibility <= -1:

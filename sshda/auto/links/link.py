@@ -57,6 +57,7 @@ class Lead(NamedTuple):
     guess: Guess | None = None
     mixing: Any = None  # from the guess's classes to the target's: a sparse matrix that blurs the misnamed ones
     reliability: float = 0.0  # the share of its guesses that the labels bear out
+    is_real: bool = False  # even if it is of no use
     is_misnamed: bool = False  # whether the source's class names are in doubt, and with them its other links
 
 

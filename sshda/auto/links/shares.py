@@ -7,6 +7,7 @@ from sshda.domain import Floats
 from sshda.labels import UNLABELED, Codes, one_hot
 
 TOLERANCE = 0.25  # the share of the rows that may seem to be in other classes, at which trust has fallen to a half
+DRIFT = 0.04  # the error that a shift between domains gives to a class's mean chance
 SOURCE_ROWS = 3  # the labelled target rows that the source's own mistakes are worth, as evidence of a guess's
 
 
@@ -35,7 +36,8 @@ def presence(P: Floats, y: Codes, held_out: Floats, source_y: Codes) -> Floats:
     ratios, unlabeled = found / expected.clip(1e-9), (counts == 0) & (shares > 0)
     if unlabeled.any() and counts.any():
         ratios[unlabeled] = (ratios[unlabeled].clip(-1, 2) + found[unlabeled].sum() / expected[unlabeled].sum()) / 2
-    return np.where(shares > 0, ratios.clip(0), 0)
+    usual, clear = np.where(unlabeled & counts.any(), 0.5, 1), expected**2 / (expected**2 + DRIFT**2)
+    return np.where(shares > 0, usual + clear * (ratios.clip(0) - usual), 0)
 
 
 def weigh_shares(source: Floats, seen: Floats, vouched: bool) -> tuple[Link, Floats]:

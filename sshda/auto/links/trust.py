@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logit, logsumexp
 
 from sshda.auto.links.link import Guess, Lead, Link, refused
 from sshda.auto.settings import Settings
@@ -16,6 +16,8 @@ from sshda.labels import UNLABELED, Codes, listed, one_hot
 
 RELIABILITIES = np.array([0.2, 0.4, 0.6, 0.8, 0.95])  # the shares of its guesses that a real link may mean
 LOG_PRIOR = np.log([0.1, 0.15, 0.2, 0.25, 0.3])  # of each
+OWN_WORD = 6  # the labels that a guess's confidence is worth, as evidence of its accuracy
+LEAST_USE = 0.3
 MISNAMED_ABOVE = 2.0  # nats for each class, by which other names must fit better
 
 
@@ -24,6 +26,7 @@ class Witness(NamedTuple):
 
     y: Codes
     memberships: Floats | None  # from a fit without sources, if there are labels of two classes
+    accuracy: float  # of that fit, as estimated
     classes: NDArray[Any]
 
 
@@ -52,13 +55,33 @@ def judge(kind: str, guess: Guess, witness: Witness, settings: Settings, most: f
         return Lead(Link(kind, 0.0, f"{finding} The source's class names may be wrong."), is_misnamed=True)
     if log_odds <= 0:
         return refused(kind, finding)
+    use = _usefulness(guess, witness, settings)
+    if use < 0.7:
+        finding += " The target's own rows seem to tell more."
+    if kind == "pairs":  # which know more about their own rows than their guess does
+        use = max(use, 0.85)
+    if use < LEAST_USE:
+        return Lead(Link(kind, 0.0, finding), is_real=True)
     if misnamed.any():
         finding += f" It mixes up {listed(witness.classes[misnamed])}, so only your labels tell those apart."
 
     members = sp.csr_array((np.ones(len(groups), np.float32), (np.arange(len(groups)), groups)))
     mixing = (members / members.sum(axis=0)).tocsr() @ members.T
     reliability = float(np.exp(each - right) @ RELIABILITIES)
-    return Lead(Link(kind, float(expit(log_odds + 1)), finding), guess, mixing, reliability)
+    return Lead(Link(kind, use * float(expit(log_odds + 1)), finding), guess, mixing, reliability, is_real=True)
+
+
+def _usefulness(guess: Guess, witness: Witness, settings: Settings) -> float:
+    """From 0 to 1. A real link can still be so much worse than the target alone that it would only mislead."""
+    if witness.memberships is None:
+        return 1.0
+    labeled, labels = witness.y != UNLABELED, guess.chances.argmax(axis=1)
+    hits = np.count_nonzero(labels[labeled] == witness.y[labeled])
+    accuracy = (hits + OWN_WORD * guess.chances.max(axis=1).mean()) / (labeled.sum() + OWN_WORD)
+    is_unlabeled = ~witness.memberships.any(axis=0) & (guess.presence > settings.least_presence)
+    alone = witness.accuracy * (1 - is_unlabeled[labels].mean())
+    lead = logit(np.clip(accuracy, 0.01, 0.99)) - logit(np.clip(alone, 0.01, 0.99))
+    return float(expit((lead + settings.handicap) / 0.3))
 
 
 def _log_likelihoods(lifts: Floats) -> Floats:
