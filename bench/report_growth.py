@@ -21,14 +21,16 @@ def main() -> None:
 
     transfer_report(make_task(200, 100), trials=2)  # imports
     print("| target rows | fits | seconds | label spreading's share of the fits, % |\n|---|---|---|---|")
-    times = []
+    times, counts = [], []
     for rows in (args.rows, 10 * args.rows):
         task, start = make_task(rows), process_time()
         fits = transfer_report(task, trials=args.trials).to_frame()
         times.append(process_time() - start)
+        counts.append(len(fits))
         share = 100 * fits["seconds"][fits["method"] == SPREADING].sum() / fits["seconds"].sum()
         print(f"| {rows:,} | {len(fits)} | {times[-1]:.1f} | {share:.0f} |", flush=True)
-    print(f"\n{times[1] / times[0]:.1f} times as long")
+    growth = times[1] / times[0]
+    print(f"\n{growth:.1f} times as long, and {growth * counts[0] / counts[1]:.1f} times for each fit")
 
 
 if __name__ == "__main__":
