@@ -4,8 +4,8 @@
 
 Each run draws new data. Its classes lie on a plane, so that how they resemble each other is worth knowing. A related
 source shares that plane, and an unrelated one has its own. With --data the runs go through the real tasks instead, and
-a source is made unrelated by giving its classes random names. With --named the domains are tables whose columns have the
-same names, whether or not they are related.
+a source is made unrelated by giving its classes random names. With --named the domains are tables whose columns have
+the same names, whether or not they are related.
 """
 
 import argparse
