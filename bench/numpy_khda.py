@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import laplacian
 from sklearn.svm import LinearSVC
 
 from sshda import Source
+from sshda.khda.system import REFERENCE_ROWS
 
 RHO, SIGMA, NEIGHBORS, ROUNDS = 1.0, 0.01, 10, 10
 
@@ -30,7 +31,8 @@ class Domain:
         cosines = np.where(rows == cols, 0, K[rows, cols] / (lengths[rows] * lengths[cols])).clip(0)
         chosen = sp.csr_array((cosines, (rows, cols)), (n, n))
         L = laplacian(chosen.maximum(chosen.T)).tocsr()
-        B = sp.diags_array((y >= 0) / np.count_nonzero(y >= 0)) + L * (RHO / np.sqrt(L.data @ L.data))
+        weight = RHO * min(1, REFERENCE_ROWS / n) ** 0.5 / np.sqrt(L.data @ L.data)
+        B = sp.diags_array((y >= 0) / np.count_nonzero(y >= 0)) + L * weight
 
         K -= norms / 2
         K -= norms[:, None] / 2  # now −d²/2
