@@ -3,6 +3,7 @@ theme: readthedocs
 nav:
   - index.md
   - choosing.md
+  - links.md
   - tables.md
   - labelling.md
   - pipelines.md

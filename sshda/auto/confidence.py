@@ -76,7 +76,7 @@ def estimate_accuracy(solution: Solution) -> EstimatedAccuracy:
         skill *= 0.1 + 0.9 * _chance_of_signal(unweighed[judges], problem.y[judges], skill)
 
     accuracy = float(chance + (1 - chance) * skill)
-    doubt = 0.06 + 0.58 / np.sqrt(1 + len(judges) / 10) + 1 / max(unlabeled.sum(), 1) ** 0.5 / 2
+    doubt = 0.06 + 0.76 / np.sqrt(1 + len(judges) / 5) + 1 / max(unlabeled.sum(), 1) ** 0.5 / 2
     reach = float(doubt * np.sqrt(accuracy * (1 - accuracy) + 0.02))
     return EstimatedAccuracy(accuracy, max(accuracy - reach, 0.0), min(accuracy + reach, 1.0))
 

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from scipy.optimize import nnls
 
-from sshda.auto.learners import Learnt, balancing, fit_centroids, fit_kernel_ridge, fit_linear, fit_trees
+from sshda.auto.learners import Learnt, balancing, fit_kernel_ridge, fit_linear, fit_trees
 from sshda.auto.preparation import BLOCK_ROWS, Positions, Prepared, Stage
 from sshda.domain import Domain, Floats
 from sshda.labels import Codes
@@ -72,23 +72,22 @@ def spread(scores: Floats) -> float:
 
 
 def fit_learners(target: Domain, prepared: Prepared, C: int) -> list[Expert]:
-    """Kernel ridge regression, a linear model, trees and centroids, on the labels alone. Scores have spread 1."""
+    """Kernel ridge regression, a linear model and trees, on the labels alone. Scores have spread 1."""
     job, labeled = prepared.job, np.flatnonzero(target.labeled)
     rows = labeled[sample_rows(target.y[labeled], LABELS_PER_ROW * job.size, job.rng())]
     X, y = target.X[rows], target.y[rows]
     scaled = prepared.scaling.form(X)
     _, inside, among_taught = np.intersect1d(prepared.rows, rows, assume_unique=True, return_indices=True)
 
-    def expert(learnt: Learnt, stage: Stage, taught: Positions | slice = among_taught) -> Expert:
+    def expert(learnt: Learnt, stage: Stage) -> Expert:
         outputs = prepared.apply(learnt.form, stage).astype(np.float32)
-        outputs[inside] = learnt.held_out[taught]
+        outputs[inside] = learnt.held_out[among_taught]
         return Expert.of(learnt.form, stage, outputs, 1 / spread(outputs))
 
     return [
         expert(fit_kernel_ridge(scaled, y, C, prepared.embedding.bandwidth, job), "scaled"),
         expert(fit_linear(scaled, y, C, job), "scaled"),
         expert(balanced_logs(fit_trees(X, y, balancing(y), C, 2, job), np.bincount(y, minlength=C)), "features"),
-        expert(fit_centroids(prepared.components[inside], y[among_taught], C), "components", slice(None)),
     ]
 
 

@@ -91,25 +91,6 @@ def fit_linear(X: Matrix, y: Codes, n_classes: int, job: Job) -> Learnt:
     return Learnt(Chain([*steps, Affine(slopes, intercept)]), held_out)
 
 
-def fit_centroids(Z: Floats, y: Codes, n_classes: int) -> Learnt:
-    """The nearest class mean, in which each of the uncorrelated coordinates counts by how well it parts the classes."""
-
-    def fit(kept: Mask) -> tuple[Floats, Floats]:
-        members = one_hot(y[kept], n_classes)
-        counts = members.sum(axis=0)
-        means = members.T @ Z[kept] / counts.clip(1)[:, None]
-        overall = Z.var(axis=0) + 1e-12
-        within = (((Z[kept] - members @ means) ** 2).sum(axis=0) + 2 * overall) / ((counts - 1).clip(0).sum() + 2)
-        between = means[counts > 0].var(axis=0, ddof=1) + 1e-30
-        real = (1 - 2 * within * np.mean(1 / counts[counts > 0]) / between).clip(0.01)
-        center = means[counts > 0].mean(axis=0)
-        slopes = ((means - center) * real / within).T
-        return slopes, -0.5 * np.einsum("ij,ji->i", means + center, slopes)
-
-    slopes, intercept, held_out = _cross_fit(fit, Z, y)
-    return Learnt(Affine(slopes, intercept), held_out)
-
-
 def fit_trees(X: Matrix, y: Codes, weights: Floats, n_classes: int, least: int, job: Job) -> Learnt:
     """Extra trees on the raw rows `X`, or on their fullest columns. The scores are class shares under the `weights`."""
     steps: list[Form] = []

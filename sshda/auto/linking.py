@@ -134,11 +134,14 @@ def advise(
 ) -> Advice:
     """The advice about the classes that are `kept`. The links of shares and of resemblance are settled on the way."""
     settings, leads = target.job.settings, [lead for each in inquiries for lead in each.trusted]
+    if alone is not None and alone.problem.n_classes < len(kept):
+        alone = None  # its shares and resemblances are those of other classes
     shares = _weigh_shares(inquiries, kept, alone) if "shares" in kinds else None
+    private = private_scores(inquiries, target.rows, kept, target.job)
     if not leads:
-        if "geometry" in kinds and alone is not None and inquiries:
-            return Advice(shares=shares, covariance=_weigh_resemblances(inquiries, kept, alone))
-        return Advice(shares=shares)
+        can_resemble = "geometry" in kinds and inquiries
+        covariance = _weigh_resemblances(inquiries, kept, alone) if alone and can_resemble else None
+        return Advice(private=private, covariance=covariance, shares=shares)
     own = None
     if witness.memberships is not None:
         P = witness.memberships[:, kept]
@@ -149,7 +152,7 @@ def advise(
         reliabilities=tuple(lead.reliability for lead in leads),
         trusts=tuple(lead.link.trust for lead in leads),
         weights=tuple(getattr(settings, f"{lead.link.kind}_weights") for lead in leads),
-        private=private_scores(inquiries, target.rows, kept, target.job),
+        private=private,
         shares=shares,
     )
 
@@ -171,7 +174,7 @@ def _weigh_shares(inquiries: list[Inquiry], kept: Positions, alone: Solution | N
             ratios = np.mean([guess.presence[kept] for guess in guesses], axis=0)
             link, shares = weigh_shares(source, _normalized(source * np.where(lacks, 1, ratios.clip(0.05))), True)
             shares = _normalized(shares ** max(lead.link.trust for lead in each.trusted) ** 0.5)
-        elif alone is not None and alone.last.memberships.shape[1] == len(kept):
+        elif alone is not None:
             link, shares = weigh_shares(source, alone.last.memberships.mean(axis=0), False)
         else:
             continue

@@ -72,7 +72,7 @@ def run(request: Request, preparation: Preparation, job: Job, anneal: Annealer) 
         return Outcome(prepared, inquiries, kept, _places(y, kept), None)
 
     advice, solution = advise(inquiries, prepared, kept, alone, witness, request.kinds), alone
-    if advice.experts or advice.covariance is not None:
+    if advice.experts or advice.private is not None or advice.covariance is not None:
         level = job.settings.unlabeled_class_level
         solution = solved(
             y, kept, [each.widened(kept.searchsorted(taught), len(kept), level) for each in learners], advice

@@ -46,11 +46,11 @@ class Settings:
     linear_ridge: float = 0.3
     trees: int = 48
 
-    # The pool, whose weights the labels can change. The learners are in the order kernel, linear, trees, centroids.
-    guiding_weights: tuple[float, ...] = (0.7, 0.15, 0.15, 0.05)
-    table_guiding_weights: tuple[float, ...] = (0.45, 0.15, 0.4, 0.05)
-    pool: tuple[float, ...] = (1.0, 0.1, 0.05, 0.12, 0.01)  # the clusters come first
-    table_pool: tuple[float, ...] = (0.4, 0.4, 0.05, 0.25, 0.01)
+    # The pool, whose weights the labels can change. The learners are in the order kernel, linear, trees.
+    guiding_weights: tuple[float, ...] = (0.7, 0.15, 0.15)
+    table_guiding_weights: tuple[float, ...] = (0.45, 0.15, 0.4)
+    pool: tuple[float, ...] = (1.0, 0.1, 0.05, 0.12)  # the clusters come first
+    table_pool: tuple[float, ...] = (0.4, 0.4, 0.05, 0.25)
     self_support: float = 1.0  # that a label gives its own row in the rounds, in spreads, over ∛(labels per class)
     weight_doubt: float = 0.5  # the standard deviation of each weight, before the labels
     geometry_weights: tuple[float, float] = (0.6, 0.65)  # of the clusters and of the link
@@ -63,7 +63,8 @@ class Settings:
     benefit_of_doubt: float = 8.0  # log odds against wrong class names, over the square of the number of labels
     names_right: float = 0.8  # and those that hold with any number
     handicap: float = 0.9  # the log odds of accuracy by which a link may trail the target alone, and keep half its say
-    least_lead: float = 0.032  # of the best alignment's fit over that of random ones
+    least_lead: float = 0.013  # of the best alignment's fit over accidental and rival ones
+    luck: float = 0.35  # which adds to that, over the root of the rows in the smaller domain
     least_presence: float = 0.33  # of a class without labels, as a share of its presence in the source
 
     # Shared columns

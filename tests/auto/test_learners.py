@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from sshda.auto import learners
 from sshda.auto.experts import WRONG_LABELS, pool_weights
-from sshda.auto.learners import fit_centroids, fit_discriminant, fit_kernel_ridge, fit_linear, fit_trees, folds_of
+from sshda.auto.learners import fit_discriminant, fit_kernel_ridge, fit_linear, fit_trees, folds_of
 from sshda.auto.preparation import Job
 from sshda.auto.settings import Settings
 from sshda.labels import one_hot
@@ -26,7 +26,6 @@ X, _, _, Y = blobs([60] * 3, separation=3.0, width=8)
 LEARNERS = {
     "kernel": lambda X, y: fit_kernel_ridge(X, y, 3, 4.0, JOB),
     "linear": lambda X, y: fit_linear(X, y, 3, JOB),
-    "centroids": lambda X, y: fit_centroids(X, y, 3),
     "trees": lambda X, y: fit_trees(X, y, np.ones(len(y)), 3, 2, JOB),
 }
 
@@ -38,7 +37,7 @@ def test_held_out_scores_are_honest(name):
     rng = np.random.default_rng(0)
     wide, noise = rng.normal(size=(180, 200)), rng.permutation(Y)
     memorised = LEARNERS[name](wide, noise)
-    assert np.mean(memorised.form(wide).argmax(axis=1) == noise) > 0.6
+    assert np.mean(memorised.form(wide).argmax(axis=1) == noise) > 0.9
     assert np.mean(memorised.held_out.argmax(axis=1) == noise) < 0.45
 
 

@@ -218,6 +218,14 @@ def test_pairs_label_a_target_with_no_label(are_labelled):
     assert problem.accuracy(problem.fit(AutoHDA(), ids=ids)) > 0.75
 
 
+@pytest.mark.parametrize("paired", [1, 5])
+def test_a_few_pairs_give_their_labels_even_of_a_class_that_has_no_other(paired):
+    problem, ids = views(shots=[2, 2, 0, 0], paired=paired, are_labelled=True)
+    source = Source(problem.source.X, problem.source.y, ids=[f"{each}x" for each in problem.source.ids])
+    model = problem.fit(AutoHDA(), source=source, ids=[f"{each}x" for each in ids])
+    assert_array_equal(model.transduction_[-paired:], problem.truth[-paired:])
+
+
 @pytest.mark.parametrize("are_sorted", [False, True])
 def test_rows_numbered_from_zero_are_no_pairs(are_sorted):
     (X, _, source, truth), _ = views(paired=0)

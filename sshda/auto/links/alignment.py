@@ -23,6 +23,7 @@ FINE = 6, 6.0, 10.0, 14.0, 22.0, 0.85
 CELLS, CELLS_PER_CLASS, MOST_CELLS = 160, 3, 640
 STARTS, GENERATIONS, ELITE, RANDOM_STARTS = 16, 8, 3, 6
 SURE_LEAD = 0.075  # over random starts, at which the search can stop
+RIVAL_BELOW = 0.6  # the cosine between two cross moments, below which they are different alignments
 NOISE = 3.0  # the size of a random change to a cross moment, against its own
 MIRRORS = 10  # clusters of the source, two of which a reflection exchanges
 COARSE_PULL, FINE_PULL = 0.1, 0.05  # of the labelled rows, against all others' 1
@@ -43,7 +44,10 @@ class Alignment(NamedTuple):
 
 
 def search(target: Cloud, source: Cloud, memberships: Floats, job: Job) -> tuple[Alignment, float]:
-    """The best alignment that an evolving population finds, and its lead over alignments from random starts.
+    """The best alignment that an evolving population finds, and its lead over others.
+
+    The lead is the mean of those over the usual alignment from a random start and over the best rival. Where the clouds
+    differ in shape, any search finds one that looks good, but it finds rivals that look as good.
 
     The first starts come from the target's labels and `memberships`. Later ones are changed copies of the best.
     """
@@ -97,7 +101,8 @@ def search(target: Cloud, source: Cloud, memberships: Floats, job: Job) -> tuple
             crosses = [changed(population[rng.integers(ELITE)].cross) for _ in range(STARTS)]
         population += tried(crosses, ratios, pull)
     best = max(population, key=lambda each: each.merit)
-    return best, best.fit - by_chance
+    rivals = (each.fit for each in population if np.vdot(_unit(each.cross), _unit(best.cross)) < RIVAL_BELOW)
+    return best, best.fit - (by_chance + max([by_chance, *rivals])) / 2
 
 
 def refine(target: Cloud, source: Cloud, start: Alignment, threads: int) -> tuple[Floats, Floats]:

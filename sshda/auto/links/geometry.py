@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from sshda.auto.learners import fit_discriminant
+from sshda.auto.learners import balancing, fit_discriminant
 from sshda.auto.links.alignment import Cloud, refine, search
 from sshda.auto.links.link import Guess, Lead, distilled, refused
 from sshda.auto.links.trust import Witness, judge
@@ -13,7 +13,8 @@ from sshda.labels import UNLABELED, Codes, one_hot
 
 MOST_ROWS = 3072  # of each domain
 COARSE_VIEW, FINE_VIEW, FINAL_VIEW = (32, 1.0), (48, 0.7), (64, 0.7)  # components, and the power of their spreads
-LEAD_PER_NAT = 0.004
+LEAD_PER_NAT, MOST_FROM_LABELS = 0.003, 0.5
+CARRIED_SKILL = (0.0, 0.03), (0.7, 1.0)  # the share of the source's skill that crosses over, by the excess lead
 REAL_SKILL, FALSE_SKILL = 0.85, 0.45  # on the target's labels, as shares of the source's skill on its own
 
 
@@ -31,35 +32,34 @@ def link_by_geometry(target: Prepared, source: Prepared, witness: Witness) -> Le
 
     sharpened = normalize(witness.memberships[rows] ** 2, norm="l1")
     best, lead = search(*clouds(COARSE_VIEW), sharpened, job)
-    finding = f"The best rotation of the target onto the source fits {lead:.3f} better than accidental ones"
-    plausibility = (lead - job.settings.least_lead) / LEAD_PER_NAT
-    if plausibility <= -1:
-        return refused("geometry", f"{finding}, which is too little: the clouds differ in shape.")
+    finding = f"The best rotation of the target onto the source fits {lead:.3f} better than others"
+    excess = lead - job.settings.least_lead - job.settings.luck / min(len(rows), len(taught)) ** 0.5
+    plausibility = excess / LEAD_PER_NAT
+    if plausibility <= -MOST_FROM_LABELS:
+        return refused("geometry", f"{finding}, which is too little to show a common shape.")
 
     b, a = clouds(FINE_VIEW)
     P, ratios = refine(b, a, best, job.threads)
     form = distilled(target, rows, P, FINAL_VIEW)
     known = np.isin(np.arange(C), a.y)
-    guess = Guess(form, "components", target.apply(form, "components"), known, ratios * known, 0.5, finding)
+    guessed, skill, chance = target.apply(form, "components"), _skill(a, C), 1 / known.sum()
+    most_accuracy = chance + (1 - chance) * skill * np.interp(excess, *CARRIED_SKILL)
+    guess = Guess(form, "components", guessed, known, ratios * known, 0.5, finding, most_accuracy)
 
+    # The labels helped to choose the rotation, so doing better on them than guessing would prove nothing.
     checked = labeled[known[witness.y[labeled]]]
-    hits = guess.chances[checked].argmax(axis=1) == witness.y[checked]
-    plausibility += min(_skill_evidence(hits, a, C), 1)
-    return judge("geometry", guess, witness, job.settings, most=plausibility)
+    hits = guessed[checked].argmax(axis=1) == witness.y[checked]
+    real, false = np.clip(chance + (1 - chance) * skill * np.array([REAL_SKILL, FALSE_SKILL]), 0.01, 0.99)
+    by_labels = float(np.where(hits, np.log(real / false), np.log((1 - real) / (1 - false))).sum())
+    return judge("geometry", guess, witness, job.settings, most=plausibility + min(by_labels, MOST_FROM_LABELS))
 
 
 def _cloud(prepared: Prepared, y: Codes, rows: Positions, view: tuple[int, float]) -> Cloud:
     return Cloud(prepared.embedding.directions(*view)(prepared.components[rows]), y[rows])
 
 
-def _skill_evidence(hits: Floats, source: Cloud, n_classes: int) -> float:
-    """The log odds that the labels are named about as well as the source names its own.
-
-    The labels helped to choose the rotation, so that doing better than guessing would prove nothing.
-    """
+def _skill(source: Cloud, n_classes: int) -> float:
+    """How well a discriminant names the source's own classes, from guessing, 0, to perfection, 1."""
     scores = fit_discriminant(source.Z, one_hot(source.y, n_classes).astype(np.float32))(source.Z)
-    counts = np.bincount(source.y)
-    recall = np.mean(np.bincount(source.y, scores.argmax(axis=1) == source.y)[counts > 0] / counts[counts > 0])
-    chance = 1 / np.count_nonzero(counts)
-    real, false = np.clip(chance + np.array([REAL_SKILL, FALSE_SKILL]) * (recall - chance), 0.01, 0.99)
-    return float(np.where(hits, np.log(real / false), np.log((1 - real) / (1 - false))).sum())
+    recall, count = np.average(scores.argmax(axis=1) == source.y, weights=balancing(source.y)), len(np.unique(source.y))
+    return float(count * recall - 1) / max(count - 1, 1)

@@ -48,6 +48,7 @@ class Guess(NamedTuple):
     presence: Floats  # each class's estimated share of the target, over its share of the source
     plausibility: float  # the log odds that the link is real, before the labels are consulted
     finding: str
+    most_accuracy: float = 1.0  # that it can have, whatever the labels suggest
 
 
 class Lead(NamedTuple):

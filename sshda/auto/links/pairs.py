@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
+from sklearn.preprocessing import normalize
 
 from sshda.auto.experts import fit_learners, joined, pool_weights, total
-from sshda.auto.links.link import Guess, Lead, distilled, refused
+from sshda.auto.links.link import Guess, Lead, Link, distilled, refused
 from sshda.auto.links.shares import class_shares, presence
 from sshda.auto.links.trust import Witness, judge
 from sshda.auto.preparation import Job, Positions, Prepared
@@ -18,7 +20,9 @@ VIEW = 96, 0.7  # components, and the power of their spreads
 TESTED_PAIRS, TESTED_RANK, SHUFFLES = 1024, 12, 32
 NEARBY = 4  # rows, among which pairs are shuffled if the ids run in the same order in both domains
 EFFECT, MOST_EFFECT = 0.4, 7.0  # the z-score that real pairs reach, per root of their number, and at most
-CONVINCING_LABELS, DAMNING_LABELS = 30, 4  # that agree without exception, and that mostly disagree
+COUNTED, UNCOUNTED = -1.0, 2.0  # the log odds that ids name objects, if they run like row numbers and if not
+CONVINCING_LABELS, DAMNING_LABELS = (8, 30), 3  # that all agree, if all rows are paired or not; that disagree
+PAIRS_PER_CLASS = 3  # with fewer, they speak only for their own rows
 
 
 class Pairs(NamedTuple):
@@ -54,32 +58,31 @@ def link_by_pairs(
     both = (witness.y[here] != UNLABELED) & (labels[among] != UNLABELED)
     agree = labels[among][both] == witness.y[here][both]
 
-    tested = job.sample(len(here), TESTED_PAIRS)
-    is_ordered = len(labels) > 2 and bool((np.diff(pairs.source) > 0).all())
-    sides = target.components[here[tested]], source.embed(whole.X[pairs.source[among[tested]]])
-    is_convincing = len(agree) >= (8 if len(labels) == len(whole.y) == pairs.target_size else CONVINCING_LABELS)
-    is_ordered &= not (is_convincing and agree.all())
-    plausibility = _dependence(*sides, is_ordered, job) + (-1 if is_ordered else 1)
+    is_total = len(labels) == len(whole.y) == pairs.target_size
+    is_confirmed = len(agree) >= CONVINCING_LABELS[not is_total] and bool(agree.all())
+    tested = among[job.sample(len(here), TESTED_PAIRS)], here[job.sample(len(here), TESTED_PAIRS)]
+    plausibility = _plausibility(target, tested[1], source.embed(whole.X[pairs.source[tested[0]]]), pairs, is_confirmed)
     if plausibility <= 0:
-        return refused(
-            "pairs", f"{finding}, but such rows are no more alike than others, so the ids are a coincidence."
-        ), None
+        finding += ", but such rows are no more alike than others, so the ids are a coincidence."
+        return refused("pairs", finding), None
     if (~agree).sum() >= max(DAMNING_LABELS, agree.sum()):
         finding += f", but the source's labels contradict {(~agree).sum()} of the target's {len(agree)} on those rows"
         return refused("pairs", f"{finding}. The source's class names may be wrong.")._replace(is_misnamed=True), None
 
+    finding += f", and it labels {(labels != UNLABELED).sum():,} of them"
     P, held_out = _source_chances(source, whole, pairs.source, C)
-    shares = class_shares(source.domain.y, C).astype(np.float32)
-    taught = P[among] * shares
-    taught /= taught.sum(axis=1, keepdims=True)
+    taught = normalize(P[among] * (class_shares(source.domain.y, C).astype(np.float32) + 1e-6), norm="l1")
+    known = taught.sum(axis=0) > 0.5
+    if len(here) < PAIRS_PER_CLASS * C or known.sum() < 2:
+        link = Link("pairs", float(expit(plausibility)), f"{finding}. They say nothing about the other rows.")
+        return Lead(link), Carried(pairs.target, labels, P)
     form = distilled(target, here, taught, VIEW)
 
     guessed = target.apply(form, "components")
     informed = guessed.copy()
     informed[here] = P[among]
     ratios = presence(P[among], witness.y[here], held_out, source.domain.y[source.domain.labeled])
-    finding += f", and it labels {(labels != UNLABELED).sum():,} of them"
-    guess = Guess(form, "components", informed, (taught.sum(axis=0) > 0.5), ratios, min(plausibility, 3.0), finding)
+    guess = Guess(form, "components", informed, known, ratios, min(plausibility, 3.0), finding)
     lead = judge("pairs", guess, witness, job.settings)
     if lead.guess is None:
         return lead, None
@@ -107,6 +110,14 @@ def _source_chances(source: Prepared, whole: Domain, rows: Positions, n_classes:
     return P, one_hot(y, n_classes).astype(np.float32)
 
 
+def _plausibility(target: Prepared, rows: Positions, theirs: Floats, pairs: Pairs, is_confirmed: bool) -> float:
+    """The log odds that the ids name objects. `theirs` holds the source's components for these `rows` of the target."""
+    assert target.domain.ids is not None
+    is_ordered = bool((np.diff(pairs.source) > 0).all()) and not is_confirmed
+    is_counted = is_ordered and np.ptp(pairs.target) < len(pairs.target) and target.domain.ids[rows[0]][-1].isdigit()
+    return _dependence(target.components[rows], theirs, is_ordered, target.job) + (COUNTED if is_counted else UNCOUNTED)
+
+
 def _dependence(B: Floats, A: Floats, is_ordered: bool, job: Job) -> float:
     """The log odds that the rows of `B` and `A` belong together, from how much more they covary than when shuffled.
 
@@ -120,4 +131,4 @@ def _dependence(B: Floats, A: Floats, is_ordered: bool, job: Job) -> float:
     real, *shuffled = ((B.T @ A[np.r_[np.arange(n)[None], keys.argsort(axis=1)]]) ** 2).sum(axis=(1, 2))
     z = (real - np.mean(shuffled)) / (np.std(shuffled) + 1e-6 * real + 1e-12)
     effect = min(EFFECT * np.sqrt(n), MOST_EFFECT)
-    return float(effect * (z - effect / 2))
+    return float(effect * (z - effect / 2)) if n > 2 else 0.0

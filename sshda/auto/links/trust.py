@@ -78,6 +78,7 @@ def _usefulness(guess: Guess, witness: Witness, settings: Settings) -> float:
     labeled, labels = witness.y != UNLABELED, guess.chances.argmax(axis=1)
     hits = np.count_nonzero(labels[labeled] == witness.y[labeled])
     accuracy = (hits + OWN_WORD * guess.chances.max(axis=1).mean()) / (labeled.sum() + OWN_WORD)
+    accuracy = min(accuracy, guess.most_accuracy)
     is_unlabeled = ~witness.memberships.any(axis=0) & (guess.presence > settings.least_presence)
     alone = witness.accuracy * (1 - is_unlabeled[labels].mean())
     lead = logit(np.clip(accuracy, 0.01, 0.99)) - logit(np.clip(alone, 0.01, 0.99))
