@@ -51,8 +51,8 @@ class Settings:
     table_guiding_weights: tuple[float, ...] = (0.45, 0.15, 0.4)
     pool: tuple[float, ...] = (1.0, 0.1, 0.05, 0.12)  # the clusters come first
     table_pool: tuple[float, ...] = (0.4, 0.4, 0.05, 0.25)
-    self_support: float = 1.0  # that a label gives its own row in the rounds, in spreads, over ∛(labels per class)
-    weight_doubt: float = 0.5  # the standard deviation of each weight, before the labels
+    self_support: float = 1.5  # that a label gives its own row in the rounds, in spreads, over ∛(labels per class)
+    weight_doubt: float = 0.8  # the standard deviation of each weight, before the labels
     geometry_weights: tuple[float, float] = (0.6, 0.65)  # of the clusters and of the link
     columns_weights: tuple[float, float] = (0.4, 0.9)
     pairs_weights: tuple[float, float] = (1.0, 0.5)
