@@ -8,7 +8,6 @@ from sshda.auto.links.alignment import Cloud, refine, search
 from sshda.auto.links.link import Guess, Lead, distilled, refused
 from sshda.auto.links.trust import Witness, judge
 from sshda.auto.preparation import Positions, Prepared
-from sshda.domain import Floats
 from sshda.labels import UNLABELED, Codes, one_hot
 
 MOST_ROWS = 3072  # of each domain
