@@ -134,6 +134,11 @@ def predict() -> Iterator[Race]:
             )
 
 
+def first_fit(name: str, task):
+    """With a new estimator, since AutoHDA's refits reuse work."""
+    return make_method(name).fit(task.X, task.y, source=task.source)
+
+
 def estimators() -> Iterator[Race]:
     """Not a race: it prints each method's own times."""
     tiny, small, queries = (
@@ -143,8 +148,8 @@ def estimators() -> Iterator[Race]:
     )
     print("| ms | fit 100 × 50 | fit 700 × 128 | predict 1 | predict 100,000 |\n|---|---|---|---|---|")
     for name in METHODS:
-        model = make_method(name)
-        fits = [partial(model.fit, task.X, task.y, source=task.source) for task in (tiny, small)]
+        model = first_fit(name, small)
+        fits = [partial(first_fit, name, task) for task in (tiny, small)]
         calls = [*fits, partial(model.predict, queries[:1]), partial(model.predict, queries)]
         print(
             f"| {type(model).__name__} |",

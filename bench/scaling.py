@@ -2,7 +2,7 @@
 
     python -m bench.scaling --out DIR
 
-An interrupted study resumes. DIR gets the study's page, tables and plots, and the manual's plot of each sweep.
+An interrupted study resumes. DIR gets the study's page, tables and plots.
 """
 
 import argparse

@@ -14,7 +14,7 @@ from sshda.labels import Codes
 from sshda.numerics.sampling import sample_rows
 from sshda.predictors.chances import Log, Placed, centered, chances, row_maxima
 from sshda.predictors.composition import Chain, Form, InBlocks, Sum
-from sshda.predictors.scaling import Weighted
+from sshda.predictors.scaling import Shift, Weighted
 
 LABELS_PER_ROW = 10  # the learners see at most this many times `max_rows` labels
 WRONG_LABELS = 0.02  # the share that the likelihood allows for
@@ -82,13 +82,24 @@ def fit_learners(target: Domain, prepared: Prepared, C: int) -> list[Expert]:
     def expert(learnt: Learnt, stage: Stage) -> Expert:
         outputs = prepared.apply(learnt.form, stage).astype(np.float32)
         outputs[inside] = learnt.held_out[among_taught]
-        return Expert.of(learnt.form, stage, outputs, 1 / spread(outputs))
+        fair = Shift(-_count_bias(learnt.held_out, y))
+        return Expert.of(Chain([learnt.form, fair]), stage, fair(outputs), 1 / spread(fair(outputs)))
 
     return [
         expert(fit_kernel_ridge(scaled, y, C, prepared.embedding.bandwidth, job), "scaled"),
         expert(fit_linear(scaled, y, C, job), "scaled"),
         expert(balanced_logs(fit_trees(X, y, balancing(y), C, 2, job), np.bincount(y, minlength=C)), "features"),
     ]
+
+
+def _count_bias(held_out: Floats, y: Codes) -> Floats:
+    """What each class's score owes to its number of labels. In noisy data, a well-known class seems near to all."""
+    counts = np.bincount(y, minlength=held_out.shape[1])
+    scarcity = 1 / np.sqrt(counts.clip(1))
+    scarcity = np.where(counts > 0, scarcity - scarcity[counts > 0].mean(), 0)
+    weights = np.where(counts[y] > 1, 1 / counts[y], 0)[:, None] * (y[:, None] != np.arange(len(counts)))
+    as_stranger = (weights * centered(held_out)).sum(axis=0) / weights.sum(axis=0).clip(1e-9)
+    return (scarcity * (scarcity @ as_stranger) / (scarcity @ scarcity + 1e-4)).astype(np.float32)
 
 
 def balanced_logs(trees: Learnt, counts: Codes) -> Learnt:

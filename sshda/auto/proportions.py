@@ -61,7 +61,7 @@ def drawn_at_random(P: Floats, y: Codes) -> float:
     as_counted, if_even = misfit(np.ones(labeled.sum())), misfit(1 / counts[y[labeled]])
     is_designed = 2 * len(np.unique(counts)) <= len(counts)
     excess = max(as_counted - 2 * len(counts), 0)
-    return float(expit((-3 if is_designed else 1.5) + (if_even - as_counted) / 2 - excess / 2))
+    return float(expit((-7 if is_designed else 1.5) + (if_even - as_counted) / 2 - excess / 2))
 
 
 def counted_shares(counts: Floats, prior: Floats | None, prior_weight: float) -> tuple[Floats, float]:

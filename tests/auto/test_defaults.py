@@ -70,6 +70,14 @@ def test_labels_that_mean_nothing_give_no_confidence():
     assert np.mean([each.fit(AutoHDA()).estimated_accuracy_.mean for each in problems]) < 0.25 + 0.12
 
 
+def test_more_labels_for_one_class_do_not_draw_the_others_to_it():
+    def accuracy(seed, shots):
+        X, _, _, truth = blobs([100] * 4, width=400, separation=6.0, seed=seed)
+        return np.mean((labelled(X, truth, shots).fit(AutoHDA()).transduction_ == truth)[np.arange(400) % 100 >= 50])
+
+    assert np.mean([accuracy(seed, [50, 3, 3, 3]) - accuracy(seed, 3) for seed in range(4)]) > -0.02
+
+
 def test_labels_drawn_at_random_tell_the_class_shares_and_others_do_not():
     X, _, _, truth = blobs([900, 100], separation=2.0)
     assert np.mean(labelled(X, truth, [90, 10]).fit(AutoHDA()).transduction_) < 0.15
