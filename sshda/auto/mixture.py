@@ -91,7 +91,7 @@ class Mixture:
                 metric = self._precision(memberships, sizes)
 
     def means(self, weights: Floats) -> Floats:
-        return weights.T @ self.Z / _column_sums(weights)[:, None]
+        return weights.T @ self.Z / (_column_sums(weights)[:, None] + 1e-9)
 
     def _settled(self, memberships: Floats) -> tuple[Floats, Floats, Floats]:
         """The memberships once labelled rows have their labels back, the classes' sizes, and each row's votes."""
