@@ -197,8 +197,10 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
                 self.feature_names_in_ = encoded.encoder.names
         return encoded.X, encoded.columns
 
-    def _check_domains(self, X: Any, y: Any, source: Any, ids: Any) -> tuple[Domain, list[Domain]]:
-        """The arguments of `fit` as `_fit` takes them. It sets `classes_`."""
+    def _check_domains(
+        self, X: Any, y: Any, source: Any, ids: Any, must_share: bool = True
+    ) -> tuple[Domain, list[Domain]]:
+        """The arguments of `fit` as `_fit` takes them. It sets `classes_`, of which a source `must_share` one."""
         self.column_notes_ = {}
         (rows, columns), named = self._encode(X, "X"), named_sources(source)
         target, own = check_target(rows, y, ids, columns, linked=self._uses_links)
@@ -206,7 +208,7 @@ class HDAClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_labels(y, named)
         self.classes_ = own
         if self._uses_links:
-            self.classes_ = all_classes(own, named)
+            self.classes_ = all_classes(own, named, must_share)
             target = target.recoded(own, self.classes_)
         sources = self._check_sources(source)
         for name, each in named.items():

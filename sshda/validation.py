@@ -67,7 +67,7 @@ def require_two_classes(classes: NDArray[Any]) -> None:
         )
 
 
-def all_classes(classes: NDArray[Any], sources: dict[str, Source]) -> NDArray[Any]:
+def all_classes(classes: NDArray[Any], sources: dict[str, Source], must_share: bool = True) -> NDArray[Any]:
     """The target's `classes` and those of the sources, sorted, and of the target's type where that can hold them."""
     union = classes
     for name, source in sources.items():
@@ -77,7 +77,7 @@ def all_classes(classes: NDArray[Any], sources: dict[str, Source]) -> NDArray[An
             continue
         is_new = encode(own, union) == UNLABELED
         is_text = [each.dtype.kind in "UO" for each in (own, union)]
-        if is_text[0] != is_text[1] or (len(classes) > 1 and (encode(own, classes) == UNLABELED).all()):
+        if is_text[0] != is_text[1] or (must_share and len(classes) > 1 and (encode(own, classes) == UNLABELED).all()):
             raise _no_shared_class(name, own, classes if len(classes) else union)
         if is_new.any():
             union = np.union1d(union, own[is_new] if is_text[0] else own[is_new].astype(np.int64))

@@ -40,6 +40,12 @@ def test_spends_nothing_on_rows_that_a_source_labels():
     assert (suggest(X, y, 300, source, ids) % 2 == 0).all()
 
 
+def test_the_first_labels_may_be_of_classes_that_the_source_lacks():
+    X, _, _, truth = blobs([60] * 4, separation=8.0)
+    y = labelled(X, truth, [0, 0, 1, 1]).y
+    assert sorted(truth[suggest(X, y, 2, Source(X[:120:3, :5], truth[:120:3]))]) == [0, 1]
+
+
 def test_returns_each_open_row_at_most_once(monkeypatch):
     monkeypatch.setattr("sshda.suggestion.SAMPLE", 100)
     X, _, _, truth = blobs([300] * 2)

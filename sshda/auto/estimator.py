@@ -179,7 +179,7 @@ class AutoHDA(HDAClassifier):
             (target, self.classes_), sources = check_target(rows, y, ids, columns, linked=True), list[Domain]()
             check_labels(y, {})
         else:
-            target, sources = self._check_domains(X, y, source, ids)
+            target, sources = self._check_domains(X, y, source, ids, must_share=False)
         with self._limit_threads():
             return self._run(target, sources, spare)[0]
 
