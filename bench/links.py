@@ -51,8 +51,9 @@ def wrong_names(case: Case) -> dict:
 
 
 def numbered_rows(case: Case) -> dict:
-    """With the source's columns renamed, and its rows in the order of their classes, as the target's are made to be."""
+    """Both files are sorted by class, but the source has only half of its odd classes' rows, and other column names."""
     X, order = case.source.X, np.argsort(case.source.y, kind="stable")
+    order = order[(case.source.y[order] % 2 == 0) | (np.arange(len(order)) % 2 == 0)]
     source = Source(
         X.iloc[order].add_prefix("their ") if isinstance(X, pd.DataFrame) else X[order],
         case.source.y[order],

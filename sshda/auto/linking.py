@@ -31,7 +31,7 @@ from sshda.predictors.layers import Affine
 
 SOURCE_LANDMARKS = 1024
 RESEMBLANCE_WORTH = 0.25  # the trust that is reported for it, against that in an alignment
-FEWEST_ROWS_FOR_GEOMETRY = 20
+FEWEST_ROWS_FOR_GEOMETRY = 100
 LEAST_CHANCE = 0.1  # that a link gives any class, times the number of classes
 UNKNOWN_CLASS_CHANCE = 0.6  # that one side gives a class which it has not seen, against the 1 that the others share
 

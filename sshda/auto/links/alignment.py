@@ -22,6 +22,7 @@ COARSE = 12, 2.0, 7.0, 6.0, 16.0, 0.85
 FINE = 6, 6.0, 10.0, 14.0, 22.0, 0.85
 CELLS, CELLS_PER_CLASS, MOST_CELLS = 160, 3, 640
 STARTS, GENERATIONS, ELITE, RANDOM_STARTS = 16, 8, 3, 6
+FEW_ROWS = 256  # with fewer, a long search finds mostly accidents
 SURE_LEAD = 0.075  # over random starts, at which the search can stop
 RIVAL_BELOW = 0.6  # the cosine between two cross moments, below which they are different alignments
 NOISE = 3.0  # the size of a random change to a cross moment, against its own
@@ -90,7 +91,7 @@ def search(target: Cloud, source: Cloud, memberships: Floats, job: Job) -> tuple
 
     by_guess = (b.T * wb) @ guessed @ centers
     population = tried([pull / COARSE_PULL, by_guess] * 2, ratios, pull)
-    for generation in range(GENERATIONS):
+    for generation in range(GENERATIONS if min(len(target.y), len(source.y)) >= FEW_ROWS else 1):
         population.sort(key=lambda each: -each.merit)
         if population[0].fit - by_chance > SURE_LEAD:
             break
