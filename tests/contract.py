@@ -241,7 +241,7 @@ class Contract:
 
     def test_uint8(self, model, problem):
         X = np.round(255 * (problem.X - problem.X.min()) / np.ptp(problem.X))
-        expected = problem.fit(clone(model), X=X).transduction_
+        expected = problem.fit(clone(model), X=X.astype(np.float32)).transduction_
         assert_array_equal(problem.fit(model, X=X.astype(np.uint8)).transduction_, expected)
 
     def test_read_only_memory_maps(self, model, fitted, problem, tmp_path):
