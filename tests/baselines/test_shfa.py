@@ -39,8 +39,8 @@ def test_weighing_solves_the_literal_problem(seed, cost, p):
     Y = np.c_[np.tile(known, (5, 1)), rng.choice([-1.0, 1.0], (5, 36))]
     images = np.array([kernel.most_violated(rng.random(48) * y)[1] for y in Y])
     ridges = np.r_[np.ones(12), np.full(36, 1 / cost)]
-    a, w, rho = SHFA(p=p, tol=1e-10)._weigh(
-        kernel.source, kernel.target, 12, Y, Y * images, ridges, 1 / ridges, np.ones(5)
+    a, w, rho, _ = SHFA(p=p, tol=1e-10)._weigh(
+        kernel.source, kernel.target, 12, Y, Y * images, ridges, 1 / ridges, np.ones(5), turns=100
     )
 
     parts = np.array([(K + 100 * np.outer(g, g) + 1) * np.outer(y, y) for g, y in zip(images, Y, strict=True)])

@@ -1,5 +1,6 @@
 """SHFA: semi-supervised heterogeneous feature augmentation."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Real
@@ -43,8 +44,8 @@ class SHFA(AugmentedClassifier):
     class_prior : array-like of shape (n_classes,), mapping or None, default=None
         The classes' shares of the unlabelled rows, which every labelling keeps; by default, those of the labelled
         target rows. The authors took them from the true labels.
-    max_iter : int, default=50
-        The most rounds. With p > 1 every round lowers the objective, so all of them usually run.
+    max_iter : int, default=25
+        The most rounds. With p > 1 every round lowers the objective, so all of them usually run. The authors take 50.
     tol : float, default=1e-3
         The relative change of a class's objective at which its weights, and its rounds, count as settled.
     n_jobs : int or None, default=None
@@ -86,7 +87,7 @@ class SHFA(AugmentedClassifier):
         lam: float = 100.0,
         p: float = 1.5,
         class_prior: Any = None,
-        max_iter: int = 50,
+        max_iter: int = 25,
         tol: float = 1e-3,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -139,8 +140,9 @@ class SHFA(AugmentedClassifier):
         directions, images = first[None], (kernel @ first)[None]
         a = 1 / (ridges + len(kernel))
         w: Floats = np.ones(1)
-        while True:
-            a, w, rho = self._weigh(kernel.source, single, len(known), Y, Y * images, ridges, a, w)
+        for step in itertools.count(1):
+            turns = MAX_SOLVES if step == self.max_iter else 1  # until then, the next round goes on with the weighing
+            a, w, rho, better = self._weigh(kernel.source, single, len(known), Y, Y * images, ridges, a, w, turns)
             alpha = a / a.sum()
             pulls = self.lam * w * ((Y * images) @ alpha)
             signed = (w @ Y) * alpha
@@ -149,15 +151,27 @@ class SHFA(AugmentedClassifier):
             y = search(alpha, known, n_positive)
             direction, image = kernel.most_violated(alpha * y)
             Y, directions, images = np.vstack([Y, y]), np.vstack([directions, direction]), np.vstack([images, image])
-            w = np.append(w, w.mean())
+            w = np.append(better, better.mean())
 
     def _weigh(
-        self, Ks: Floats, Kt: Floats, n_labeled: int, Y: Floats, V: Floats, ridges: Floats, a: Floats, w: Floats
-    ) -> tuple[Floats, Floats, float]:
-        """Alternate between α ∝ a and the weights w, from those given, until ρ = αᵀQα settles. V's rows are yₖ∘gₖ."""
+        self,
+        Ks: Floats,
+        Kt: Floats,
+        n_labeled: int,
+        Y: Floats,
+        V: Floats,
+        ridges: Floats,
+        a: Floats,
+        w: Floats,
+        turns: int,
+    ) -> tuple[Floats, Floats, float, Floats]:
+        """Alternate between α ∝ a and the weights w, from those given, until ρ = αᵀQα settles or the turns run out.
+
+        V's rows are yₖ∘gₖ. The results are a, w, ρ, and the weights that the next turn would take.
+        """
         n_source, before = len(Ks), np.inf
         signs, Yt, coupled = Y[0, :n_source], Y[:, n_source:].astype(Kt.dtype), np.empty_like(Kt)
-        for remaining in range(MAX_SOLVES)[::-1]:
+        for remaining in range(turns)[::-1]:
             w = w / np.linalg.norm(w, self.p)
             np.matmul(Yt.T * w.astype(Kt.dtype), Yt, out=coupled)
             coupled *= Kt
@@ -169,10 +183,11 @@ class SHFA(AugmentedClassifier):
             energies = in_source @ Ks @ in_source + ((in_target @ Kt) * in_target).sum(axis=1, dtype=np.float64)
             energies = np.maximum(energies + (Y @ alpha) ** 2 + self.lam * (V @ alpha) ** 2, np.finfo(np.float64).tiny)
             rho = float(w @ energies + alpha @ (ridges * alpha))
+            better = (w * np.sqrt(energies / energies.max())) ** (2 / (self.p + 1))
             if has_settled(before, rho, self.tol) or len(w) == 1 or not remaining:
                 break
-            w, before = (w * np.sqrt(energies / energies.max())) ** (2 / (self.p + 1)), rho
-        return a, w, rho
+            w, before = better, rho
+        return a, w, rho, better
 
     def _first_scores(self, Kt: Floats, y: Floats) -> Floats:
         """The unlabelled rows' scores by the same kind of machine, trained on the labelled target rows alone."""
