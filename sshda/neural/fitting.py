@@ -65,14 +65,17 @@ def make_trainer(model: "NeuralClassifier", target: Domain, source: Domain | Non
             raise ValueError(f"A batch has fewer labelled rows than there are processes, {team.size}. Use fewer.")
         backbone = None if module is None else deepcopy(module).to(device)
         rows, size = np.concatenate([*labeled, unlabeled]), _SAMPLE if backbone is None else _SAMPLE // 8
+        is_whole = len(rows) <= size
         labels = labeled[0][sample_rows(domain.y[labeled[0]], size, np.random.default_rng(0))]
         rows = np.union1d(rng.permutation(rows)[:size], labels)
         X = domain.X
         _require_memory(model, X, max(map(len, labeled)), min(len(unlabeled), model._batch_size()))
         sample = X[rows] if backbone is None else X.features(backbone, rows, device, model._batch_size())
         batches = deal(unlabeled, model._batch_size(), rng)
-        scaling = team.first(model._network_type().scaling(Domain(sample, domain.y[rows]), backbone is None))
-        return Feed(domain, labeled, batches, scaling, backbone, device, dtype, team), Sample(*scaling(sample))
+        scaling = model._network_type().scaling(model, Domain(sample, domain.y[rows]), is_whole, module is None)
+        scaling = team.first(scaling)
+        scaled = Sample(*scaling(sample), sample.shape[1])
+        return Feed(domain, labeled, batches, scaling, backbone, device, dtype, team), scaled
 
     unlabeled = np.flatnonzero(~target.labeled & model._uses_unlabeled(source is not None))
     target_feed, target_sample = feed(target, [np.flatnonzero(target.labeled)], unlabeled, model.target_encoder)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import IterableDataset, default_collate
 
-from sshda.domain import Floats, Matrix
+from sshda.domain import Floats, Matrix, dense
 from sshda.numerics.blocks import slices
 from sshda.numerics.directions import unit_rows
 from sshda.predictors.composition import Form
@@ -48,6 +48,28 @@ class InputScaling:
         if self.center is None:
             return nn.functional.normalize(x)
         return (x - x.new_tensor(self.center)) / self.spread
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpanScaling(InputScaling):
+    """x ↦ the coordinates of x / ‖x‖ in an orthonormal `basis` of the rows that a network is trained on.
+
+    Only a ridge moves a first layer's weights outside that span, and only towards 0. With fewer rows than features, the
+    same objective therefore needs far fewer weights.
+    """
+
+    basis: Floats
+
+    @classmethod
+    def of(cls, X: Matrix) -> "SpanScaling":
+        columns = torch.from_numpy(dense(InputScaling()(X)[0])).T
+        return cls(basis=torch.linalg.qr(columns).Q.numpy())
+
+    def __call__(self, X: Matrix) -> tuple[Matrix, Floats | None]:
+        return super().__call__(X)[0] @ self.basis, None
+
+    def before(self, layer: Affine) -> list[Form]:
+        return super().before(Affine(self.basis @ layer.weights, layer.offset))
 
 
 class SparseRows(NamedTuple):

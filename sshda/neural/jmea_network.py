@@ -35,8 +35,8 @@ class JMEANetwork(Network):
         self._neighbors: dict[int | None, Tensor] = {}
 
     @staticmethod
-    def scaling(sample: Domain, bounded: bool) -> InputScaling:
-        return robust_scaling(sample, bounded)
+    def scaling(model: Any, sample: Domain, is_whole: bool, is_fixed: bool) -> InputScaling:
+        return robust_scaling(sample, bounded=is_fixed)
 
     def optimizer(self) -> torch.optim.Optimizer:
         model = self.model

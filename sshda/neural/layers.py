@@ -54,7 +54,9 @@ class Projection(nn.Module):
 
     def forward(self, x: Tensor | SparseRows) -> Tensor:
         z = self.second(leaky(self.first(x)))
-        return nn.functional.normalize(leaky(z) if self.rectified else z)
+        z = leaky(z) if self.rectified else z
+        lengths = z.norm(dim=1, keepdim=True).clamp(min=1e-12)
+        return z * lengths.reciprocal()  # whose gradient is cheaper than a division's
 
     def plain(self, scaling: InputScaling, backbone: nn.Module | None) -> Encoder:
         last = [Leaky(SLOPE), UnitRows()] if self.rectified else [UnitRows()]

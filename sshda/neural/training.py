@@ -28,6 +28,7 @@ class Sample(NamedTuple):
 
     rows: Matrix
     offset: Floats | None
+    n_features: int  # before the scaling
 
 
 class Batch(NamedTuple):
@@ -103,8 +104,8 @@ class Network(nn.Module, ABC):
         self.model, self.n_classes = model, len(model.classes_)
 
     @staticmethod
-    def scaling(sample: Domain, bounded: bool) -> InputScaling:
-        """For a domain with this sample. Features that a module makes cannot be `bounded`, since they will move."""
+    def scaling(model: Any, sample: Domain, is_whole: bool, is_fixed: bool) -> InputScaling:
+        """For a domain with this sample, which may be the whole of it. Features that a module makes are not fixed."""
         return InputScaling()
 
     @abstractmethod
@@ -117,6 +118,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def forward(self, source: Batch | None, target: Batch, elapsed: Tensor) -> dict[str, Tensor]:
         """The terms of the loss on the joined batch, when this share of the steps has elapsed."""
+
+    def pace(self, elapsed: float) -> float:
+        """The share of the learning rate that a step takes, when this share of the steps has elapsed."""
+        return 1.0
 
     def risk(self, logits: Tensor, batch: Batch) -> Tensor:
         """The mean cross-entropy of the batch's labelled rows."""
@@ -145,9 +150,12 @@ class Trainer:
         names, history, done = self._resume()
         elapsed = torch.zeros((), device=device)
         step_function = self._graphed if self.cuda_graph else self._step
+        rates = [group["lr"] for group in self.optimizer.param_groups]
         self.network.train()
         for step in progress(range(done, self.steps), verbose and team.rank == 0, label):
             reseed(self.seed + 1 + step * team.size + team.rank, device)  # for dropout in a user's module
+            for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * self.network.pace(step / self.steps)
             names, values = step_function(step, elapsed.fill_(step / self.steps))
             history = values.new_zeros(self.steps, len(names)) if step == 0 else history
             history[step] = values

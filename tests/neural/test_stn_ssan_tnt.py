@@ -4,9 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import torch
 from neural_tools import untrained
 from numpy.testing import assert_allclose, assert_array_equal
+from torch.nn.utils import get_total_norm
 from torch.testing import assert_close
 
 from sshda.baselines.deep import ssan_network as ssan
@@ -122,6 +124,43 @@ def test_ssan_reverses_only_the_domain_gradient_of_the_encoders(elapsed):
         term = lambda name=name: network(source, target, torch.tensor(elapsed))[name]  # noqa: E731
         slope, gradient = slope_and_gradient(term, parameter)
         assert_close(gradient, factor * slope, rtol=1e-3, atol=1e-8)
+
+
+def wide_problem():
+    problem = make_problem()
+    rng = np.random.default_rng(0)
+    return problem._replace(X=problem.X @ rng.normal(size=(10, 90)) + rng.normal(size=(len(problem.X), 90)))
+
+
+def test_ssan_takes_the_same_steps_in_the_span_of_the_rows():
+    problem, settings = wide_problem(), {"max_iter": 20, "n_components": 8, "initial_deviation": 0.3, "device": "cpu"}
+    plain, spanned = (untrained(SSAN(row_span=span, **settings), problem, trainer=True) for span in (False, True))
+    state, basis = plain.network.state_dict(), torch.from_numpy(spanned.target.scaling.basis)
+    assert basis.shape == (90, len(problem.X))
+    spanned.network.load_state_dict(state | {"target.first.weight": basis.T @ state["target.first.weight"]})
+    with torch.random.fork_rng([]):
+        assert_allclose(spanned.run(False, "")["loss"], plain.run(False, "")["loss"], rtol=1e-4)
+    encoders = [each.network.target.plain(each.target.scaling, None) for each in (plain, spanned)]
+    assert_allclose(encoders[0](problem.X), encoders[1](problem.X), atol=1e-4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_stn_in_the_span_keeps_the_authors_widths_and_their_accuracy(form):
+    problem = wide_problem()
+    plain, spanned = (problem.fit(STN(row_span=span, max_iter=60), X=form(problem.X)) for span in (False, True))
+    assert spanned.predictor_.find(Affine)[0].weights.shape == (90, 173)
+    assert np.mean(spanned.transduction_ == plain.transduction_) >= 0.95
+
+
+@pytest.mark.parametrize(("steady", "last_rate", "is_clipped"), [(True, 0.025, True), (False, 0.1, False)])
+def test_steady_ssan_clips_its_gradient_and_slows_down(steady, last_rate, is_clipped):
+    trainer = untrained(SSAN(steady=steady, max_iter=20, alpha=1, beta=50, **SMALL), make_problem(), trainer=True)
+    lengths, parameters = [], list(trainer.network.parameters())
+    trainer.optimizer.register_step_pre_hook(lambda *_: lengths.append(get_total_norm([p.grad for p in parameters])))
+    with torch.random.fork_rng([]):
+        trainer.run(False, "")
+    assert trainer.optimizer.param_groups[0]["lr"] == pytest.approx(last_rate)
+    assert (max(lengths) <= 1.001) == is_clipped
 
 
 @pytest.fixture

@@ -31,8 +31,11 @@ class SSAN(SharedHeadClassifier):
     initial_deviation : float, default=0.01
         Of the normal from which all parameters start. From the authors' value, the loss can stall for a hundred steps.
     learning_rate : float, default=0.1
-    max_iter : int, default=3000
-    n_components, hidden_width, weight_decay, batch_size, precision, device, random_state, n_jobs, verbose
+    max_iter : int, default=1000
+    steady : bool, default=True
+        Clip the gradient's norm to 1, and lower the rate to 0 over the last fifth of the steps. Otherwise the loss
+        spikes now and then, and the last step may fall in a spike. The authors take 3,000 steps, and do neither.
+    n_components, hidden_width, row_span, weight_decay, batch_size, precision, device, random_state, n_jobs, verbose
         As for `STN`.
 
     References
@@ -52,6 +55,7 @@ class SSAN(SharedHeadClassifier):
         "alpha": [FRACTION],
         "beta": [NON_NEGATIVE],
         "gamma": [NON_NEGATIVE],
+        "steady": ["boolean"],
         "softening": [POSITIVE],
         "initial_deviation": [POSITIVE],
     }
@@ -66,9 +70,11 @@ class SSAN(SharedHeadClassifier):
         initial_deviation: float = 0.01,
         n_components: int = 256,
         hidden_width: int | None = None,
+        row_span: bool = True,
         learning_rate: float = 0.1,
         weight_decay: float = 0.001,
-        max_iter: int = 3000,
+        max_iter: int = 1000,
+        steady: bool = True,
         batch_size: int | None = None,
         precision: str = "float32",
         device: str = "auto",
@@ -83,9 +89,11 @@ class SSAN(SharedHeadClassifier):
         self.initial_deviation = initial_deviation
         self.n_components = n_components
         self.hidden_width = hidden_width
+        self.row_span = row_span
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.max_iter = max_iter
+        self.steady = steady
         self.batch_size = batch_size
         self.precision = precision
         self.device = device

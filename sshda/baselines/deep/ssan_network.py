@@ -11,6 +11,8 @@ from sshda.neural.layers import dense_layers
 from sshda.neural.ops import class_sums, mean_distances
 from sshda.neural.training import Batch, Sample
 
+_LONGEST_GRADIENT, _COOLDOWN = 1.0, 0.2
+
 
 def _agreed_labels(z: Tensor, logits: Tensor, table: Tensor) -> Tensor:
     """The head's label where the table's mean of the highest cosine has it too, and else -1."""
@@ -33,8 +35,18 @@ class SSANNetwork(SharedHeadNetwork):
         (self.discriminator,) = dense_layers([model.n_components, 1], normal)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        rate, decay = self.model.learning_rate, self.model.weight_decay
-        return torch.optim.SGD(self.parameters(), rate, 0.9, weight_decay=decay, nesterov=True, fused=True)
+        rate, decay, parameters = self.model.learning_rate, self.model.weight_decay, list(self.parameters())
+        optimizer = torch.optim.SGD(parameters, rate, 0.9, weight_decay=decay, nesterov=True, fused=True)
+
+        def clip(*_: Any) -> None:
+            torch.nn.utils.clip_grad_norm_(parameters, _LONGEST_GRADIENT, foreach=True)
+
+        if self.model.steady:
+            optimizer.register_step_pre_hook(clip)
+        return optimizer
+
+    def pace(self, elapsed: float) -> float:
+        return min(1, (1 - elapsed) / _COOLDOWN) if self.model.steady else 1
 
     def forward(self, source: Any, target: Batch, elapsed: Tensor) -> dict[str, Tensor]:
         model, n = self.model, len(target.y)
@@ -54,13 +66,18 @@ class SSANNetwork(SharedHeadNetwork):
         source_table, labeled_table = sums(z_source, source.y), sums(z[:n], target.y)
         accepted = sums(z[n:], _agreed_labels(z[n:], logits[n:], source_table + labeled_table))
 
-        both = torch.cat([z_source, z])
-        reversed_rows = both.detach() - (5 * elapsed).tanh() * (both - both.detach())  # 2 / (1 + exp(−10 t/T)) − 1
-        is_source = (torch.arange(len(both), device=z.device) < len(z_source)).to(z.dtype)
-        domain = functional.binary_cross_entropy_with_logits(self.discriminator(reversed_rows)[:, 0], is_source)
+        reversal = (5 * elapsed).tanh()  # 2 / (1 + exp(−10 t/T)) − 1
+        guesses = torch.cat([self._domain_logits(rows, reversal) for rows in (z_source, z)])
+        is_source = (torch.arange(len(guesses), device=z.device) < len(z_source)).to(z.dtype)
+        domain = functional.binary_cross_entropy_with_logits(guesses, is_source)
         return {
             "risk": self.risk(source_logits, source) + (1 - model.alpha) * self.risk(logits, target),
             "soft_risk": model.alpha * soft_risk,
             "centroids": model.beta * _centroid_loss(source_table, labeled_table + accepted),
             "domain": model.gamma * domain,
         }
+
+    def _domain_logits(self, z: Tensor, reversal: Tensor) -> Tensor:
+        """The discriminator's, whose gradient reaches `z` multiplied by −`reversal`."""
+        opposed = z @ (-reversal * self.discriminator.weight.detach()[:, 0])
+        return self.discriminator(z.detach())[:, 0] + (opposed - opposed.detach())

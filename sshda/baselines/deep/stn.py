@@ -26,6 +26,9 @@ class STN(SharedHeadClassifier):
     n_components : int, default=256
     hidden_width : int, optional
         By default halfway between a domain's width and `n_components`. Less is much cheaper, but another model.
+    row_span : bool, default=True
+        Train the first layer of a domain that has fewer rows than features, and at most 2,048, in a basis of those
+        rows, so that d is n. The objective and its minima are the same. So is the path of SGD, but not that of Adam.
     learning_rate, weight_decay : float, default=0.001
     max_iter : int, default=300
     batch_size : int, optional
@@ -55,6 +58,7 @@ class STN(SharedHeadClassifier):
         beta: float = 0.001,
         n_components: int = 256,
         hidden_width: int | None = None,
+        row_span: bool = True,
         learning_rate: float = 0.001,
         weight_decay: float = 0.001,
         max_iter: int = 300,
@@ -68,6 +72,7 @@ class STN(SharedHeadClassifier):
         self.beta = beta
         self.n_components = n_components
         self.hidden_width = hidden_width
+        self.row_span = row_span
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.max_iter = max_iter
