@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 
 from bench.data import add_data_option
 from bench.tasks import SHOTS, Split, Task, accuracy, real_tasks, synthetic
@@ -53,10 +54,10 @@ def measure(method: str, tasks: list[Task], options: argparse.Namespace) -> np.n
         for seed, split in enumerate(task.splits(options.setting, options.seeds)):
             for arm, kind in enumerate([REAL, *options.controls]):
                 if (key := f"{task.name} {seed} {kind}") not in fits:
-                    source, start = with_source(kind, split, seed), time.perf_counter()
-                    model.fit(split.X, split.y, source=source)
-                    seconds = time.perf_counter() - start
-                    fits[key] = accuracy(model.transduction_, split), seconds
+                    source, start = with_source(kind, split, seed), time.process_time()
+                    labels = clone(model).fit(split.X, split.y, source=source).transduction_
+                    seconds = time.process_time() - start
+                    fits[key] = accuracy(labels, split), seconds
                     with atomic_write(path) as file:
                         json.dump(saved, file, indent=1)
                 results[:, arm, position, seed] = fits[key]
@@ -65,7 +66,7 @@ def measure(method: str, tasks: list[Task], options: argparse.Namespace) -> np.n
 
 def table(tasks: list[Task], options: argparse.Namespace) -> Iterator[list[str]]:
     gains = [f"gain over {control}" for control in options.controls]
-    header = [options.setting, *(task.name for task in tasks), "mean", *gains, "s per fit"]
+    header = [options.setting, *(task.name for task in tasks), "mean", *gains, "CPU seconds"]
     yield header
     yield ["---"] * len(header)
     for method in options.methods:
@@ -89,7 +90,7 @@ def main() -> None:
     parser.add_argument("--controls", nargs="*", choices=CONTROLS, default=["noise"], help="name none to skip them")
     parser.add_argument("--cache", type=Path, default=Path(".benchmarks/methods"))
     parser.add_argument("--fresh", action="store_true", help="discard the cached fits of the chosen methods")
-    parser.add_argument("--n-jobs", type=int)
+    parser.add_argument("--n-jobs", type=int, default=1)
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
     tasks = {task.name: task for task in real_tasks(options.data)}
