@@ -34,11 +34,20 @@ public:
             for (Index k = 0; k < J; ++k) {
                 done.wait(I, k + 1);
                 done.wait(J, k + 1);
-                multiply(rows, cols, kTile, transposed(J, k), tile(I, k), kTile, tile(I, J), kTile, Update::subtract);
+                for (Index j = 0; j < cols; j += kPanel<T>) {
+                    const Index width = std::min(kPanel<T>, cols - j),
+                                upper = I == J ? std::min(rows, j + width) : rows;
+                    multiply(upper, width, kTile, j ? transposed(J, k).cached() : transposed(J, k), tile(I, k) + j,
+                             kTile, tile(I, J) + j, kTile, Update::subtract);
+                }
             }
             if (I == J) return invert_factor(TileMap<T>(tile(J, J), rows, rows));
             done.wait(J, J + 1);
-            multiply(rows, cols, rows, plain(J, J), tile(I, J), kTile, spare[worker], kTile);
+            for (Index i = 0; i < rows; i += kPanel<T>) {  // the factor is a triangle
+                const Index size = std::min(kPanel<T>, rows - i);
+                multiply(size, cols, i + size, plain(J, J).at(i, 0), tile(I, J), kTile, spare[worker] + i * kTile,
+                         kTile);
+            }
             TileMap<T>(tile(I, J), rows, cols) = TileMap<T>(spare[worker], rows, cols);
         });
     }
@@ -79,7 +88,14 @@ private:
         using Square = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
         const Eigen::LLT<Square> llt(S.transpose());
         if (llt.info() != Eigen::Success) throw Breakdown();
-        S = llt.matrixL().solve(Square::Identity(S.rows(), S.cols())).eval();
+        Square inverse = Square::Identity(S.rows(), S.cols());
+        for (Index j = 0; j < S.cols(); j += kPanel<T>) {  // the inverse is triangular too
+            const Index rest = S.cols() - j;
+            const auto corner = llt.matrixLLT().bottomRightCorner(rest, rest);
+            corner.template triangularView<Eigen::Lower>().solveInPlace(
+                inverse.block(j, j, rest, std::min(rest, kPanel<T>)));
+        }
+        S = inverse;
     }
 
     Index n_, blocks_;

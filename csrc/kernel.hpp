@@ -33,7 +33,8 @@ public:
         const Input<T> numbering{size()};
         Neighbors<T> neighbors(size(), n_neighbors, metric);
         std::mutex mutex;
-        visit(workers, 1, [&](const T* tile, Index I, Index J, Index, auto wait) {
+        if (is_whole() && !is_filled_ && blocks_ < 4 * workers.threads) fill(workers);
+        visit(workers, 64, [&](const T* tile, Index I, Index J, Index, auto wait) {
             const RowBlock<T> a{rows_, I, numbering}, b{rows_, J, numbering};
             std::minstd_rand random(1 + I * blocks_ + J);
             std::vector<T> sample;
@@ -138,6 +139,19 @@ public:
 
 private:
     Index height(Index block) const { return block_size(size(), block); }
+
+    // With few blocks, threads that visit the tiles in turn would mostly wait for each other. The cheap tiles, on the
+    // diagonal, come last.
+    void fill(const Workers& workers) {
+        std::vector<std::pair<Index, Index>> order;
+        for (Index gap = blocks_ - 1; gap >= 0; --gap)
+            for (Index I = gap; I < blocks_; ++I) order.emplace_back(I, I - gap);
+        workers.for_work(0.5 * size() * size() * rows_.pair_work()).run(order.size(), [&](Index task, Index) {
+            const auto [I, J] = order[task];
+            rows_.distances(I, rows_, J, tiles_(I, J));
+        });
+        is_filled_ = true;
+    }
 
     // Calls use(tile, I, J, worker, wait), which does about `work` multiply-adds for each pair, as `for_each_tile`
     // does.

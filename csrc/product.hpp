@@ -39,33 +39,47 @@ enum class Update { assign, add, subtract };
 
 namespace detail {
 
+// A block of results, held in registers.
+template <int Rows, int Packets, class T> struct Sums {
+    Packet<T> of[Rows][Packets];
+
+    EIGEN_ALWAYS_INLINE Sums() {
+#pragma GCC unroll 24
+        for (int k = 0; k < Rows * Packets; ++k) of[k / Packets][k % Packets] = broadcast(T(0));
+    }
+
+    EIGEN_ALWAYS_INLINE void add_product(Index depth, Strided<T> a, const T* b, Index b_stride) {
+        for (const T* column = a.data; depth > 0; --depth, column += a.col_step, b += b_stride) {
+            Packet<T> row[Packets];
+#pragma GCC unroll 3
+            for (int j = 0; j < Packets; ++j) row[j] = load(b + j * kLanes<T>);
+#pragma GCC unroll 8
+            for (int i = 0; i < Rows; ++i) {
+                const Packet<T> factor = broadcast(column[i * a.row_step]);
+#pragma GCC unroll 3
+                for (int j = 0; j < Packets; ++j) of[i][j] = pmadd(factor, row[j], of[i][j]);
+            }
+        }
+    }
+
+    EIGEN_ALWAYS_INLINE void store(T* c, Index c_stride, Update update) const {
+#pragma GCC unroll 8
+        for (int i = 0; i < Rows; ++i)
+#pragma GCC unroll 3
+            for (int j = 0; j < Packets; ++j) {
+                T* to = c + i * c_stride + j * kLanes<T>;
+                if (update == Update::assign) pstoreu(to, of[i][j]);
+                else pstoreu(to, update == Update::add ? padd(load(to), of[i][j]) : psub(load(to), of[i][j]));
+            }
+    }
+};
+
 template <int Rows, int Packets, class T>
 EIGEN_ALWAYS_INLINE void multiply_registers(Index depth, Strided<T> a, const T* b, Index b_stride, T* c, Index c_stride,
                                             Update update) {
-    Packet<T> sums[Rows][Packets];
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i)
-#pragma GCC unroll 3
-        for (int j = 0; j < Packets; ++j) sums[i][j] = broadcast(T(0));
-    for (const T* column = a.data; depth > 0; --depth, column += a.col_step, b += b_stride) {
-        Packet<T> row[Packets];
-#pragma GCC unroll 3
-        for (int j = 0; j < Packets; ++j) row[j] = load(b + j * kLanes<T>);
-#pragma GCC unroll 8
-        for (int i = 0; i < Rows; ++i) {
-            const Packet<T> factor = broadcast(column[i * a.row_step]);
-#pragma GCC unroll 3
-            for (int j = 0; j < Packets; ++j) sums[i][j] = pmadd(factor, row[j], sums[i][j]);
-        }
-    }
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i)
-#pragma GCC unroll 3
-        for (int j = 0; j < Packets; ++j) {
-            T* to = c + i * c_stride + j * kLanes<T>;
-            if (update == Update::assign) pstoreu(to, sums[i][j]);
-            else pstoreu(to, update == Update::add ? padd(load(to), sums[i][j]) : psub(load(to), sums[i][j]));
-        }
+    Sums<Rows, Packets, T> sums;
+    sums.add_product(depth, a, b, b_stride);
+    sums.store(c, c_stride, update);
 }
 
 template <int Packets, class T>

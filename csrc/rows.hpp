@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
+#include "dots.hpp"
 #include "sparse_block.hpp"
 
 namespace sshda {
@@ -46,15 +46,12 @@ public:
     }
 
 private:
-    // A panel holds kPanel rows column by column, which is how `multiply` reads both of its operands fastest.
     T* panel(Index row) const { return panels_.data() + row * cols_; }
 
     void pack_dense(const Input<T>& X, const Frame<T>& frame, Index first, Index size) {
         constexpr Index width = kPanel<T>;
-        using Column = Eigen::Array<T, width, 1>;
         Eigen::Array<T, width, kTile, Eigen::RowMajor> centered;
         if (size < width) centered.bottomRows(width - size).setZero();
-        Column squares = Column::Zero();
         Eigen::Array<double, width, 1> length_squares = Eigen::Array<double, width, 1>::Zero();
         for (Index k = 0; k < cols_; k += kTile) {
             const Index depth = std::min(kTile, cols_ - k);
@@ -66,17 +63,12 @@ private:
             }
             T* to = panel(first) + k * width;
             transpose(centered.data(), kTile, width, depth, to, width);
-            Packet<T> sums[kPanelPackets] = {broadcast(T(0)), broadcast(T(0)), broadcast(T(0))};
+            add_panel_squares(to, depth, &squares_[first]);
             for (Index j = 0; j < depth; ++j, to += width) {
-                for (int p = 0; p < kPanelPackets; ++p)  // summed exactly as `multiply` will
-                    sums[p] = pmadd(load(to + p * kLanes<T>), load(to + p * kLanes<T>), sums[p]);
                 const double shift = center[j] * frame.scale;
                 for (Index i = 0; i < width; ++i) length_squares[i] += (to[i] + shift) * (to[i] + shift);
             }
-            for (int p = 0; p < kPanelPackets; ++p)
-                pstoreu(&squares[p * kLanes<T>], padd(load(&squares[p * kLanes<T>]), sums[p]));
         }
-        squares_.segment(first, width) = squares;
         for (Index i = 0; i < size; ++i) set_length(first + i, std::sqrt(length_squares[i]), frame);
     }
 
@@ -93,7 +85,7 @@ private:
     void dense_distances(Index I, const Rows& other, Index J, T* tile) const {
         constexpr Index width = kPanel<T>;
         const Index rows = block_size(rows_, I), cols = padded<T>(block_size(other.rows_, J));
-        constexpr Index strip = std::gcd(width, kStrip);  // so that none straddles two panels
+        constexpr Index strip = kPanelStrip<T>;
         const bool is_diagonal = this == &other && I == J;
         for (Index k = 0; k < cols_; k += kTile) {
             const Index depth = std::min(kTile, cols_ - k), next = (k + depth) * width;
@@ -104,9 +96,8 @@ private:
                     const T *left = panel(I * kTile + i / width * width), *right = other.panel(J * kTile + j);
                     prefetch(left, next + (j + i % width) / strip * ahead, ahead);
                     prefetch(right, next + i / strip * ahead, ahead);
-                    multiply(std::min(strip, rows - i), std::min(width, cols - j), depth,
-                             Strided<T>{left + k * width + i % width, 1, width}.cached(), right + k * width, width,
-                             tile + i * kTile + j, kTile, k ? Update::add : Update::assign);
+                    panel_dots(left + k * width + i % width, std::min(strip, rows - i), right + k * width, cols - j,
+                               depth, tile + i * kTile + j, k ? Update::add : Update::assign);
                 }
         }
         if (is_diagonal)
