@@ -11,7 +11,7 @@
 
 #include <Eigen/LU>
 
-#include "resolvent.hpp"
+#include "moves.hpp"
 
 namespace sshda {
 
@@ -36,29 +36,53 @@ template <class T> using Shared = std::shared_ptr<Labeling<T>>;
 
 // Solves for several labellings together, each from its start, if it has one.
 template <class T>
-std::pair<std::vector<Shared<T>>, Report> solve_labelings(Resolvent<T>& resolvent, const std::vector<Ids>& labels,
+std::pair<std::vector<Shared<T>>, Report> solve_labelings(Resolvent<T>& resolvent, MovingRows<T>* moving,
+                                                          const std::vector<Ids>& labels,
                                                           const std::vector<Shared<T>>& starts, Index C,
                                                           double tolerance, const Workers& workers) {
     require(starts.size() == labels.size(), "Each labelling needs a start, or None.");
-    const Index n = resolvent.size(), cols = padded<T>(C * labels.size());
-    Matrix<T> V = Matrix<T>::Zero(n, cols);
-    Solution<T> all{Matrix<T>::Zero(resolvent.basis_size(), cols), V};
+    const Index n = resolvent.size(), basis = resolvent.basis_size(), cols = padded<T>(C * labels.size());
     std::vector<Shared<T>> results;
-    for (std::size_t k = 0; k < labels.size(); ++k) {
+    std::vector<Move> moves;
+    for (Index k = 0; k < Index(labels.size()); ++k) {
         require(labels[k].size() == n && labels[k].maxCoeff() < C, "Bad labels.");
-        results.push_back(std::make_shared<Labeling<T>>(Labeling<T>{labels[k], Vector<double>::Zero(C), {}}));
-        for (Index i = 0; i < n; ++i)
-            if (labels[k][i] >= 0) {
-                V(i, k * C + labels[k][i]) = 1;
-                ++results[k]->counts[labels[k][i]];
-            }
-        if (!starts[k]) continue;
-        all.coefficients.middleCols(k * C, C) = starts[k]->solution.coefficients;
-        all.values.middleCols(k * C, C) = starts[k]->solution.values;
+        results.push_back(std::make_shared<Labeling<T>>(
+            Labeling<T>{labels[k], Vector<double>::Zero(C), {Matrix<T>(basis, C), Matrix<T>(n, C)}}));
+        for (Index i = 0; i < n; ++i) {
+            const Index label = labels[k][i], before = starts[k] ? starts[k]->labels[i] : -1;
+            if (label >= 0) ++results[k]->counts[label];
+            if (moving && label >= 0 && before >= 0 && label != before)
+                moves.push_back({i, k * C + before, k * C + label});
+        }
     }
-    const Report report = resolvent.solve(V, all, tolerance, workers);
+
+    Matrix<T> V(n, cols);
+    Solution<T> all{Matrix<T>(basis, cols), Matrix<T>(n, cols)};
+    const auto for_each_part = [&](auto visit) {
+        for (const auto part : {&Solution<T>::coefficients, &Solution<T>::values}) {
+            const Index rows = (all.*part).rows();
+            workers.for_work(64.0 * rows * cols).run_blocks(rows, [&](Index first, Index size, Index) {
+                visit(part, (all.*part).middleRows(first, size), first, size);
+            });
+        }
+    };
+    for_each_part([&](auto part, auto block, Index first, Index size) {
+        block.setZero();
+        for (std::size_t k = 0; k < labels.size(); ++k)
+            if (starts[k]) block.middleCols(k * C, C) = (starts[k]->solution.*part).middleRows(first, size);
+    });
+    V.setZero();
     for (std::size_t k = 0; k < labels.size(); ++k)
-        results[k]->solution = {all.coefficients.middleCols(k * C, C), all.values.middleCols(k * C, C)};
+        for (Index i = 0; i < n; ++i)
+            if (labels[k][i] >= 0) V(i, k * C + labels[k][i]) = 1;
+
+    const Index steps = moves.empty() ? 0 : moving->follow(moves, resolvent, all, tolerance, workers);
+    Report report = resolvent.solve(V, all, tolerance, workers);
+    report.steps += steps;
+    for_each_part([&](auto part, auto block, Index first, Index size) {
+        for (std::size_t k = 0; k < labels.size(); ++k)
+            (results[k]->solution.*part).middleRows(first, size) = block.middleCols(k * C, C);
+    });
     return {results, report};
 }
 
@@ -93,8 +117,8 @@ struct SourceTerms {
 
 // The scores of h* on the source's own rows, given its means on the target: over all rows, then by class.
 template <class T>
-Matrix<double> aligned_scores(const Labeling<T>& source, const Vector<double>& risk,
-                              const Matrix<double>& target_means, double rho) {
+Matrix<double> aligned_scores(const Labeling<T>& source, const Vector<double>& risk, const Matrix<double>& target_means,
+                              double rho) {
     const Index C = source.classes();
     require(target_means.rows() == C + 1 && target_means.cols() == C, "The means have the wrong shape.");
     const SourceTerms terms(source, risk);

@@ -104,10 +104,11 @@ template <class T> void bind_solvers(py::module_& module) {
             const py::gil_scoped_release release;
             return std::make_shared<Penalty<T>>(affinity<T>(ids, similarities), labels, risk, weight, normalize, sigma);
         }));
+    bind_class<MovingRows<T>>(module, "MovingRows").def(py::init<Index>());
     bind_class<Resolvent<T>>(module, "Resolvent")
         .def("solve", [](Resolvent<T>& self, const std::vector<Ids>& labels, const std::vector<Shared<T>>& starts,
-                         Index classes, double tolerance, Index threads) {
-            return solve_labelings(self, labels, starts, classes, tolerance, Unlocked(threads));
+                         MovingRows<T>* moving, Index classes, double tolerance, Index threads) {
+            return solve_labelings(self, moving, labels, starts, classes, tolerance, Unlocked(threads));
         });
     bind_class<CholeskyResolvent<T>, Resolvent<T>>(module, "Cholesky")
         .def(py::init([](SharedKernel kernel, SharedPenalty penalty, Index threads) {
@@ -168,10 +169,9 @@ PYBIND11_MODULE(SSHDA_MODULE, module) {
         .def_readonly("steps", &Report::steps)
         .def_readonly("residual", &Report::residual)
         .def_readonly("converged", &Report::converged);
-    module.def("svm_multipliers", [](const View<double>& gram, const Ids& labels, const Vector<double>& ridges,
-                                     Index classes, Index threads) {
-        return svm_multipliers(gram, labels, ridges, classes, Unlocked(threads));
-    });
+    module.def("svm_multipliers",
+               [](const View<double>& gram, const Ids& labels, const Vector<double>& ridges, Index classes,
+                  Index threads) { return svm_multipliers(gram, labels, ridges, classes, Unlocked(threads)); });
     bind_auto(module);
     bind_type<float>(module.def_submodule("float32"));
     bind_type<double>(module.def_submodule("float64"));

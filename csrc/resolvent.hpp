@@ -1,6 +1,9 @@
 // The one interface that KHDA's rounds see: Z = (BK + σI)⁻¹ V and F = K Z, for many right-hand sides at once.
 #pragma once
 
+#include <array>
+#include <utility>
+
 #include "graph.hpp"
 #include "kernel.hpp"
 
@@ -51,14 +54,14 @@ public:
     Index size() const override { return kernel_->size(); }
 
     Report solve(const Matrix<T>& V, Solution<T>& solution, double tolerance, const Workers& workers) override {
-        auto& [Z, F] = solution;
-        const Columns scale = column_norms(V).max(1.0);
         const double rounding =
             4 * std::numeric_limits<T>::epsilon() * Vector<T>(penalty_->B.diagonal()).norm() / std::sqrt(size());
+        const Workers team = workers.for_work(128.0 * V.size());
+        Matrix<T> R(size(), V.cols());
         Report report;
         for (double previous = std::numeric_limits<double>::infinity();; previous = report.residual) {
-            const Matrix<T> R = V - product(penalty_->B, F, workers) - T(penalty_->sigma) * Z;
-            const Columns norms = column_norms(R), allowed = (tolerance * scale).max(rounding * column_norms(F));
+            const auto [scale, norms, values] = residuals(V, solution, R, team);
+            const Columns allowed = (tolerance * scale).max(rounding * values);
             std::vector<Index> open;
             for (Index j = 0; j < V.cols(); ++j)
                 if (!(norms[j] <= allowed[j])) open.push_back(j);
@@ -67,13 +70,21 @@ public:
             if (open.empty() || !(report.residual < previous / 2) || report.steps >= max_steps()) return report;
 
             const Index count = open.size();
-            Matrix<T> part = Matrix<T>::Zero(size(), padded<T>(count));
+            Matrix<T> part(size(), padded<T>(count));
+            team.run_blocks(size(), [&](Index first, Index rows, Index) {
+                for (Index i = first; i < first + rows; ++i)
+                    for (Index j = 0; j < part.cols(); ++j) part(i, j) = j < count ? R(i, open[j]) : 0;
+            });
             Columns limits = Columns::Ones(part.cols());
-            part.leftCols(count) = R(Eigen::indexing::all, open);
             limits.head(count) = allowed(open);
             const Solution<T> change = correct(part, limits, report.steps, workers);
-            Z(Eigen::indexing::all, open) += change.coefficients.leftCols(count);
-            F(Eigen::indexing::all, open) += change.values.leftCols(count);
+            team.run_blocks(size(), [&](Index first, Index rows, Index) {
+                for (Index i = first; i < first + rows; ++i)
+                    for (Index j = 0; j < count; ++j) {
+                        solution.coefficients(i, open[j]) += change.coefficients(i, j);
+                        solution.values(i, open[j]) += change.values(i, j);
+                    }
+            });
         }
     }
 
@@ -84,6 +95,29 @@ protected:
 
     std::shared_ptr<Kernel<T>> kernel_;
     std::shared_ptr<const Penalty<T>> penalty_;
+
+private:
+    // Writes R = V − BF − σZ, and gives the column norms of V (at least 1), of R and of F, all in one pass.
+    std::array<Columns, 3> residuals(const Matrix<T>& V, const Solution<T>& solution, Matrix<T>& R,
+                                     const Workers& workers) const {
+        const Matrix<T>&Z = solution.coefficients, &F = solution.values;
+        const Index cols = V.cols();
+        const T sigma = T(penalty_->sigma);
+        const Matrix<double> squares =
+            sum_over_blocks<double>(size(), 3, cols, workers, [&](Index first, Index rows, double* sums, Index) {
+                multiply_sparse(penalty_->B, first, rows, cols, F.data(), cols, &R(first, 0), cols);
+                for (Index i = first; i < first + rows; ++i) {
+                    R.row(i) = V.row(i) - R.row(i) - sigma * Z.row(i);
+                    double* sum = sums;
+                    for (const T* row : {&V(i, 0), &std::as_const(R)(i, 0), &F(i, 0)}) {
+                        for (Index j = 0; j < cols; ++j) sum[j] += double(row[j]) * row[j];
+                        sum += cols;
+                    }
+                }
+            });
+        const auto norms = squares.array().sqrt();
+        return {norms.row(0).max(1.0), norms.row(1), norms.row(2)};
+    }
 };
 
 }  // namespace sshda

@@ -70,9 +70,21 @@ class _Labeling:
     def as_source(self, risk: _Floats, /) -> SourceTerms: ...
     def aligned_scores(self, risk: _Floats, target_means: _Floats, rho: float, /) -> _Floats: ...
 
+class _MovingRows:
+    """The solutions for at most `capacity` single rows that have changed class. They serve one exact system."""
+
+    def __init__(self, capacity: int, /) -> None: ...
+
 class _Resolvent:
     def solve(
-        self, labels: Sequence[_Ids], starts: Sequence[_Labeling | None], n_classes: int, tol: float, threads: int, /
+        self,
+        labels: Sequence[_Ids],
+        starts: Sequence[_Labeling | None],
+        moving: _MovingRows | None,
+        n_classes: int,
+        tol: float,
+        threads: int,
+        /,
     ) -> tuple[list[_Labeling], Report]: ...
 
 class _Cholesky(_Resolvent):
@@ -100,6 +112,7 @@ class Typed:
     Basis: type[_Basis]
     Search: type[_Search]
     Penalty: type[_Penalty]
+    MovingRows: type[_MovingRows]
     Cholesky: type[_Cholesky]
     Nystrom: type[_Nystrom]
     ConjugateGradients: type[_ConjugateGradients]

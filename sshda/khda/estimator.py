@@ -68,8 +68,8 @@ class KHDA(HDAClassifier):
     n_landmarks : int or None, default=None
         The rank of "nystrom". None means 960, falling to 480 at a million rows, and to 240 if memory is short.
     tol : float or None, default=None
-        The relative residual of each linear solve. None means 1e-4 in float32; in float64, 1e-6 during the rounds and
-        1e-11 for the final scores.
+        The relative residual of each linear solve. None means 1e-4 in float32 and 1e-11 in float64 for the final
+        scores. The rounds then take 1e-4 and 1e-6, and up to 30 times as much where the classes are large.
     max_solver_steps : int, default=1000
         The most conjugate-gradient steps in one solve, after which it warns.
     max_memory : int, str or None, default=None
@@ -193,7 +193,7 @@ class KHDA(HDAClassifier):
             self.history_["residual"].append(system.residual)
             if rounds.is_fixed:
                 break
-        if system.residual > final_tol and final_tol < tol:
+        if system.worst_residual > final_tol and final_tol < tol:
             rounds.refine(final_tol)
 
         self.n_iter_, self.solver_, self.metric_ = len(self.history_["changed"]), system.solver, system.metric
@@ -258,7 +258,9 @@ class KHDA(HDAClassifier):
         """For the rounds, and for the final scores."""
         if self.tol is not None:
             return self.tol, self.tol
-        return (1e-4, 1e-4) if domain.X.dtype == np.float32 else (1e-6, 1e-11)
+        # A round's errors reach the labels only through class means, so they matter less as the classes grow.
+        slack = np.clip(len(domain.y) / len(self.classes_) / 64, 1, 30)
+        return (1e-4 * slack, 1e-4) if domain.X.dtype == np.float32 else (1e-6 * slack, 1e-11)
 
     def _solve_source(self, source: Domain, plan: Plan, settings: Settings) -> tuple["core._Labeling", System]:
         system = System(source, plan, settings)

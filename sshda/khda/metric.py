@@ -1,6 +1,7 @@
 """Whether a domain's graph joins rows by direction, as the paper's does, or by distance."""
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 from sshda.domain import Domain, dense
 from sshda.numerics.sampling import sample_rows
@@ -21,13 +22,13 @@ def choose_metric(domain: Domain) -> str:
     rows = np.flatnonzero(domain.labeled)
     rows = rows[sample_rows(domain.y[rows], MOST_LABELS, np.random.default_rng(0))]
     X, y = domain.X[rows].astype(np.float64), domain.y[rows]
-    X /= abs(X).max() or 1.0
-    products = dense(X @ X.T)
-    squares = products.diagonal()
+    X /= max(X.max(), -X.min()) or 1.0
+    squares = row_norms(X, squared=True)
     lengths = np.sqrt(squares).clip(1e-150)
     if np.ptp(lengths) <= 1e-5 * lengths.max():  # both metrics give the same neighbours
         return "cosine"
 
+    products = dense(X @ X.T)
     gaps = np.array([-products / lengths, squares - 2 * products, abs(lengths - lengths[:, None])])
     gaps[:, np.arange(len(y)), np.arange(len(y))] = np.inf
     by_direction, *by_others = y[gaps.argmin(axis=2)] == y

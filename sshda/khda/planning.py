@@ -20,6 +20,7 @@ AFFORDABLE_WORK = 4e12  # about half a minute on two cores
 MOST_RANK, LEAST_RANK = 960, 240
 RANK_STEP = 48  # the columns that a matrix product takes at a time
 MOST_FEATURE_ENTRIES = 480_000_000
+MANY_CLASSES, MOVING_ROWS = 32, 6  # from so many classes on, so many rows for each may have solutions of their own
 
 # Bytes
 ENTRY_BYTES = 24  # a sparse entry, in the core's packed copy
@@ -42,6 +43,7 @@ class Plan:
     solver: str
     kept_tiles: int
     rank: int  # of the Nyström approximation, as solver or as preconditioner
+    moving_rows: int = 0  # that change class, and whose own solutions are kept
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,12 @@ class Workload:
         least, rank = self._ranks(solver)
         while rank > least and self._least_memory(solver, rank) > room:
             rank = max(least, rank - RANK_STEP)
-        if solver != "cg":
-            return Plan(solver, self._tiles if solver == "cholesky" else 0, rank)
+        if solver == "nystrom":
+            return Plan(solver, 0, rank)
         spare = max(0, room - self._least_memory(solver, rank))
+        if solver == "cholesky":
+            moving = MOVING_ROWS * self.n_classes if self.n_classes >= MANY_CLASSES else 0
+            return Plan(solver, self._tiles, rank, min(moving, int(spare // (4 * self._n * self._itemsize))))
         return Plan(solver, min(self._tiles, int(spare // self._tile_bytes)), rank)
 
     def _advice(self, needed: float, budget: int) -> str:

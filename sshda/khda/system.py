@@ -40,13 +40,14 @@ class Settings:
 
 
 class System:
-    """`solver`, `steps` and `residual` say how its solves went."""
+    """`solver`, `steps`, and the last and the worst relative residual say how its solves went."""
 
     def __init__(self, domain: Domain, plan: Plan, settings: Settings) -> None:
         self.domain, self.settings, self.solver = domain, settings, plan.solver
         self.native = typed(domain.X.dtype)
-        self.steps, self.residual = 0, 0.0
+        self.steps, self.residual, self.worst_residual = 0, 0.0, 0.0
         self._rank = plan.rank
+        self._moving = self.native.MovingRows(plan.moving_rows) if plan.moving_rows else None
         self._resolvent: core._Resolvent
         X, threads = domain.X, settings.threads
         n_neighbors = min(settings.n_neighbors, len(domain.y) - 1)
@@ -78,9 +79,10 @@ class System:
         self, labels: Sequence[Codes], starts: Sequence["core._Labeling | None"], tol: float
     ) -> list["core._Labeling"]:
         """Solve for the class indicators of each of `labels`, from the solution for similar ones where there is one."""
-        solutions, report = self._resolvent.solve(labels, starts, self.settings.n_classes, tol, self.settings.threads)
+        n_classes, threads = self.settings.n_classes, self.settings.threads
+        solutions, report = self._resolvent.solve(labels, starts, self._moving, n_classes, tol, threads)
         self.steps += report.steps
-        self.residual = report.residual
+        self.residual, self.worst_residual = report.residual, max(self.worst_residual, report.residual)
         if report.converged:
             return solutions
         if self.solver == "cholesky":

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from sshda import KHDA, Source
 from sshda.datasets import load_digit_views
 from sshda.domain import Domain
-from sshda.khda import first_labels
+from sshda.khda import first_labels, planning
 from sshda.khda.balance import Balance
 
 import references
@@ -81,6 +81,22 @@ def test_scores_equal_the_literal_solution(problem, solver, parameters):
 def test_random_shapes_equal_the_literal_solution(solver, seed):
     classes, rows, source_rows, width = np.random.default_rng(seed).integers([3, 5, 2, 2], [20, 24, 14, 60])
     assert_literal(make_problem(classes, rows, 2, source_rows, width, noise=0.9, seed=seed), solver, max_iter=3)
+
+
+@pytest.mark.parametrize("moving_rows", [1, 6])
+def test_following_single_rows_equals_the_literal_solution(moving_rows, monkeypatch):
+    """With room for one row in each class, later rounds go back to solving for whole classes."""
+    monkeypatch.setattr(planning, "MOVING_ROWS", moving_rows)
+    problem = make_problem(classes=planning.MANY_CLASSES, rows=8, noise=1.2)
+    assert sum(problem.fit(KHDA()).history_["changed"][1:]) > 10
+    assert_literal(problem, "cholesky")
+
+
+def test_large_classes_loosen_the_rounds_but_not_the_result():
+    problem = make_problem(classes=2, rows=700, noise=1.2)
+    loose, tight = (problem.fit(KHDA(solver="cg", tol=tol)) for tol in (None, 1e-11))
+    assert max(loose.history_["residual"]) > 1e-6
+    assert_allclose(loose.decision_function(problem.X), tight.decision_function(problem.X), rtol=0, atol=1e-8)
 
 
 def test_a_component_with_no_label(problem, solver):
