@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
@@ -33,20 +33,24 @@ def make_table(rows: int) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def column_transformer(table: pd.DataFrame) -> ColumnTransformer:
+    texts = [name for name in table if name.startswith("text")]
+    numbers = [name for name in table if name not in texts]
+    return make_column_transformer(
+        (SimpleImputer(add_indicator=True), numbers), (OneHotEncoder(handle_unknown="ignore"), texts)
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000)
     table = make_table(parser.parse_args().rows)
     texts = [name for name in table if name.startswith("text")]
-    numbers = [name for name in table if name not in texts]
 
     print("text stored as   features   fit: sshda s   scikit-learn s   transform: sshda s   scikit-learn s")
     for storage in ("object", "category"):
         X = table.astype(dict.fromkeys(texts, storage))
-        theirs = make_column_transformer(
-            (SimpleImputer(add_indicator=True), numbers), (OneHotEncoder(handle_unknown="ignore"), texts)
-        )
-        encoder = encode_table(X).encoder
+        theirs, encoder = column_transformer(X), encode_table(X).encoder
         calls = (encode_table, theirs.fit_transform, encoder.transform, theirs.transform)
         fit, their_fit, transform, their_transform = (best_seconds(partial(call, X)) for call in calls)
         print(

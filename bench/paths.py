@@ -3,13 +3,8 @@
 python -m bench.paths [functions khda predict estimators startup] [--busy]
 """
 
-import argparse
-import subprocess
-import sys
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,19 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from bench.measure import best_seconds
 from bench.numpy_khda import numpy_khda
+from bench.races import Race, python, run_races
 from bench.tasks import synthetic
 from sshda import KHDA, Source
 from sshda.methods import METHODS, make_method
 from sshda.pairwise import affinity_graph, gaussian_kernel, median_bandwidth, nearest_neighbors
-
-Call = Callable[[], object]
-
-
-class Race(NamedTuple):
-    name: str
-    ours: Call
-    peer_name: str
-    peer: Call
 
 
 def rows(n: int, width: int, dtype: str) -> np.ndarray:
@@ -161,9 +148,6 @@ def estimators() -> Iterator[Race]:
 
 
 def startup() -> Iterator[Race]:
-    def python(*arguments: str) -> Call:
-        return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
-
     beyond = "import time, sklearn.base; t = time.time(); from sshda import AutoHDA, KHDA; print(time.time() - t)"
     seconds = min(float(python("-c", beyond)().stdout) for _ in range(3))
     print(f"Importing AutoHDA and KHDA takes {1e3 * seconds:.0f} ms beyond scikit-learn.")
@@ -172,21 +156,4 @@ def startup() -> Iterator[Race]:
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (functions, khda, predict, estimators, startup)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help="by default all")
-    parser.add_argument("--busy", action="store_true", help="with another process holding a core")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    hog = subprocess.Popen([sys.executable, "-c", "while True: pass"]) if arguments.busy else None
-    try:
-        races = (race for name in arguments.groups or groups for race in groups[name]())
-        results = [
-            (best_seconds(race.peer, 0.3), best_seconds(race.ours, 0.3), race.name, race.peer_name) for race in races
-        ]
-    finally:
-        if hog:
-            hog.kill()
-    print("| path | ms | peer | its ms | ratio |\n|---|---|---|---|---|")
-    for peer, ours, name, peer_name in sorted(results, key=lambda result: result[0] / result[1]):
-        print(f"| {name} | {1e3 * ours:,.2f} | {peer_name} | {1e3 * peer:,.2f} | {peer / ours:.1f}× |")
+    run_races(__doc__, [functions, khda, predict, estimators, startup])
