@@ -139,7 +139,7 @@ def _class_weights(table: Tensor) -> Tensor:
 
 def _projection(sample: Sample, hidden_width: int, n_components: int) -> Projection:
     """Small first weights, XᵀX times noise, which lie mostly along the rows' principal directions."""
-    x = as_tensor(*sample, torch.device("cpu"), torch.float32)
+    x = as_tensor(sample.rows, sample.offset, torch.device("cpu"), torch.float32)
     noise = torch.randn(sample.rows.shape[1], hidden_width, requires_grad=True)
     (weight,) = torch.autograd.grad(product(x, noise).square().sum(), noise)  # 2 XᵀX noise, dense or sparse
     weight = functional.normalize(weight.flatten(), dim=0).view_as(weight)
