@@ -1,5 +1,4 @@
 // Weighted class sums, class counts and the overall sum in one pass over the rows; and their gradient in another.
-#include <algorithm>
 #include <cmath>
 
 #include "common.cuh"
@@ -14,35 +13,29 @@ constexpr int kAhead = 8;     // rows that a thread loads before it adds any, to
 // A thread owns one column of one chunk of rows, so a warp reads neighbouring addresses and no thread waits for
 // another. The counts are the sums of a further column of ones.
 //
-// If `buffered`, the thread sums classes [first, last) in its own column of shared memory and writes them once;
-// blockIdx.z picks those classes, and rows of the others are not loaded. Otherwise it adds each row straight to the
-// table, which suits many classes, since threads then rarely meet.
+// With few classes, the thread sums them in its own column of shared memory and adds them to the table once. With many,
+// it adds each row straight to the table, where threads then rarely meet. If `deterministic`, they never do, since each
+// chunk has a table of its own, and one thread's additions to an address keep their order.
 template <class T>
 __global__ void class_sums_kernel(const T* __restrict__ z, const Size* __restrict__ labels,
                                   const Wide<T>* __restrict__ weights, Wide<T>* tables, Size rows, Size columns,
-                                  Size classes, bool buffered, bool deterministic) {
+                                  Size classes, bool deterministic) {
     using W = Wide<T>;
     const Size width = columns + 1, column_blocks = (width + kColumns - 1) / kColumns;
     const Size column = blockIdx.x % column_blocks * kColumns + threadIdx.x;
     if (column >= width) return;
-    const bool counts = column == columns, totals = blockIdx.z == 0;
+    const bool counts = column == columns, buffered = classes <= kClasses;
 
     const Size chunk = blockIdx.x / column_blocks, chunks = gridDim.x / column_blocks;
     const Size begin = rows * chunk / chunks, end = rows * (chunk + 1) / chunks;
-    const Size first = static_cast<Size>(blockIdx.z) * kClasses;
-    const Size last = buffered && first + kClasses < classes ? first + kClasses : classes;
     W* const table = tables + (deterministic ? chunk * (classes + 1) * width : 0) + column;
     W* const buffer = shared_memory<W>() + threadIdx.x;
     const auto write = [&](Size row, W sum) {
-        if (deterministic) {
-            table[row * width] = sum;
-        } else if (sum != 0) {
-            atomicAdd(table + row * width, sum);
-        }
+        if (sum != 0) atomicAdd(table + row * width, sum);
     };
 
     if (buffered) {
-        for (Size c = first; c < last; ++c) buffer[(c - first) * kColumns] = 0;
+        for (Size c = 0; c < classes; ++c) buffer[c * kColumns] = 0;
     }
     W total = 0;
     for (Size start = begin; start < end; start += kAhead) {
@@ -51,26 +44,26 @@ __global__ void class_sums_kernel(const T* __restrict__ z, const Size* __restric
 #pragma unroll
         for (int k = 0; k < kAhead; ++k) {
             const Size row = start + k;
-            label[k] = row < end ? labels[row] : -1;
-            const bool needed = row < end && (totals || (label[k] >= first && label[k] < last));
+            const bool needed = row < end;
+            label[k] = needed ? labels[row] : -1;
             value[k] = !needed ? W(0) : counts ? W(1) : static_cast<W>(z[row * columns + column]);
             weight[k] = needed && weights && !counts ? weights[row] : W(1);
         }
 #pragma unroll
         for (int k = 0; k < kAhead; ++k) {
             total += label[k] < classes ? value[k] : W(NAN);
-            if (label[k] < first || label[k] >= last) continue;
+            if (label[k] < 0 || label[k] >= classes) continue;
             if (buffered) {
-                buffer[(label[k] - first) * kColumns] += weight[k] * value[k];
+                buffer[label[k] * kColumns] += weight[k] * value[k];
             } else {
                 write(label[k], weight[k] * value[k]);
             }
         }
     }
     if (buffered) {
-        for (Size c = first; c < last; ++c) write(c, buffer[(c - first) * kColumns]);
+        for (Size c = 0; c < classes; ++c) write(c, buffer[c * kColumns]);
     }
-    if (totals) write(classes, total);
+    write(classes, total);
 }
 
 // grad z_i = w_i G[c_i] + G[classes], and grad w_i = <z_i, G[c_i]>.
@@ -104,12 +97,10 @@ const char* class_sums(Address z, Address labels, Address weights, Address table
     return with_type(type, [&](auto zero) {
         using T = decltype(zero);
         using W = Wide<T>;
-        const bool buffered = deterministic || classes <= kClasses;
-        const dim3 grid(static_cast<unsigned>(chunks) * blocks_for(columns + 1, kColumns), 1,
-                        buffered ? blocks_for(classes, kClasses) : 1);
-        const std::size_t shared = buffered ? std::min<Size>(classes, kClasses) * kColumns * sizeof(W) : 0;
+        const dim3 grid(static_cast<unsigned>(chunks) * blocks_for(columns + 1, kColumns));
+        const std::size_t shared = classes <= kClasses ? classes * kColumns * sizeof(W) : 0;
         return launch(class_sums_kernel<T>, grid, dim3(kColumns), shared, stream, at<const T>(z),
-                      at<const Size>(labels), at<const W>(weights), at<W>(tables), rows, columns, classes, buffered,
+                      at<const Size>(labels), at<const W>(weights), at<W>(tables), rows, columns, classes,
                       deterministic != 0);
     });
 }

@@ -18,7 +18,7 @@ using Size = std::int64_t;
 extern "C" {
 
 // Adds the rows, split into `chunks` runs, to `tables`, which the caller has zeroed. If `deterministic`, there is one
-// table for each chunk, and nothing is added atomically. A label above classes - 1 makes the last row NaN.
+// table for each chunk, so every sum has a fixed order. A label above classes - 1 makes the last row NaN.
 const char* class_sums(Address z, Address labels, Address weights, Address tables, Size rows, Size columns,
                        Size classes, Size chunks, Size deterministic, Size type, Address stream);
 
