@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.utils.extmath import row_norms
 
 from sshda._native import core, fastest_form
-from sshda.auto.preparation import Job
+from sshda.auto.preparation import Job, Positions
 from sshda.auto.scaling import by_content
 from sshda.auto.spreads import standardizer
 from sshda.domain import Floats, Matrix, dense
@@ -32,6 +32,7 @@ KERNEL_ROWS = 1024
 TREE_ROWS, TREE_COLUMNS = 4096, 256
 TREE_REACH = 1e4  # in typical deviations
 LINEAR_STEPS, DUAL_ROWS = 12, 512
+SCATTER_COLUMNS = 1024  # with fewer, one scatter matrix costs less than passing over the rows in every step
 LEAST_RELEVANCE = 0.2
 
 Mask = NDArray[np.bool_]
@@ -56,11 +57,12 @@ def balancing(y: Codes) -> Floats:
 def fit_kernel_ridge(X: Matrix, y: Codes, n_classes: int, bandwidth: float, job: Job) -> Learnt:
     """Gaussian kernel ridge regression on the class indicators of a sample of the scaled rows `X`."""
     X, used = fastest_form(X), sample_rows(y, max(KERNEL_ROWS, n_classes), job.rng())
-    K = gaussian_kernel(X, X[used], bandwidth=bandwidth, n_jobs=job.threads)
+    basis = X[used]
+    K = gaussian_kernel(basis, bandwidth=bandwidth, n_jobs=job.threads)
 
     def fit(kept: Mask) -> tuple[Floats, Floats]:
         columns = np.flatnonzero(kept[used])
-        labels, system = y[used[columns]], K[used[columns]][:, columns].astype(np.float64)
+        labels, system = y[used[columns]], K[columns][:, columns].astype(np.float64)
         system.flat[:: len(system) + 1] += job.settings.kernel_ridge * max(1 - system.mean(), 1e-3) / balancing(labels)
         factor = la.cho_factor(system.T, overwrite_a=True, check_finite=False)
         solved = la.cho_solve(factor, np.c_[one_hot(labels, n_classes), np.ones(len(labels))], check_finite=False)
@@ -69,8 +71,13 @@ def fit_kernel_ridge(X: Matrix, y: Codes, n_classes: int, bandwidth: float, job:
         coefficients[columns] = solved[:, :-1] - solved[:, -1:] * intercept
         return coefficients, intercept
 
-    coefficients, intercept, held_out = _cross_fit(fit, K, y)
-    return Learnt(Chain([KernelExpansion(X[used], bandwidth, coefficients), Shift(intercept)]), held_out)
+    def scores(rows: Positions, coefficients: Floats) -> Floats:
+        if len(used) == len(y):
+            return K[rows] @ coefficients
+        return KernelExpansion(basis, bandwidth, coefficients)(X[rows], job.threads)
+
+    coefficients, intercept, held_out = _cross_fit(fit, scores, y)
+    return Learnt(Chain([KernelExpansion(basis, bandwidth, coefficients), Shift(intercept)]), held_out)
 
 
 def fit_linear(X: Matrix, y: Codes, n_classes: int, job: Job) -> Learnt:
@@ -87,7 +94,7 @@ def fit_linear(X: Matrix, y: Codes, n_classes: int, job: Job) -> Learnt:
     def fit(kept: Mask) -> tuple[Floats, Floats]:
         return _relevant_ridge(X[np.flatnonzero(kept)], y[kept], n_classes, job.settings.linear_ridge)
 
-    slopes, intercept, held_out = _cross_fit(fit, X, y)
+    slopes, intercept, held_out = _cross_fit(fit, lambda rows, slopes: X[rows] @ slopes, y)
     return Learnt(Chain([*steps, Affine(slopes, intercept)]), held_out)
 
 
@@ -122,15 +129,17 @@ def fit_discriminant(Z: Floats, memberships: Floats, shrinkage: float = 0.1, sof
     return Affine((softening * slopes).astype(np.float32), (softening * intercepts).astype(np.float32))
 
 
-def _cross_fit(fit: Callable[[Mask], tuple[Floats, Floats]], X: Matrix, y: Codes) -> tuple[Floats, Floats, Floats]:
-    """The mean slopes and intercept of the folds' affine models of `X`, and the held-out scores."""
+def _cross_fit(
+    fit: Callable[[Mask], tuple[Floats, Floats]], scores: Callable[[Positions, Floats], Floats], y: Codes
+) -> tuple[Floats, Floats, Floats]:
+    """The mean slopes and intercept of the folds' affine models, and the held-out scores."""
     folds = folds_of(y)
     models = [fit(folds != fold) for fold in range(min(folds.max() + 2, FOLDS))]
     slopes, intercept = (np.asarray(sum(parts) / len(models), np.float32) for parts in zip(*models, strict=True))
     held_out = np.empty((len(y), len(intercept)), np.float32)
     for fold, (own_slopes, own_intercept) in enumerate([(slopes, intercept), *models], -1):
-        rows = np.flatnonzero(folds == fold)
-        held_out[rows] = X[rows] @ own_slopes.astype(np.float32) + own_intercept
+        if len(rows := np.flatnonzero(folds == fold)):
+            held_out[rows] = scores(rows, own_slopes.astype(np.float32)) + own_intercept
     return slopes, intercept, held_out
 
 
@@ -158,7 +167,14 @@ def _relevant_ridge(X: Matrix, y: Codes, n_classes: int, ridge: float) -> tuple[
         slopes = shrunk.T @ duals.astype(np.float32)
         return slopes, -center @ slopes
 
+    scatter = None
+    if not sp.issparse(X) and X.shape[1] < min(n, SCATTER_COLUMNS):
+        rows = (X - center) * np.sqrt(weights / n)[:, None]
+        scatter = rows.T @ rows
+
     def times(V: Floats) -> Floats:
+        if scatter is not None:
+            return scatter @ V + penalties * V
         scores = (X @ V - center @ V) * (weights[:, None] / n)
         return X.T @ scores - np.outer(center, scores.sum(axis=0)) + penalties * V
 

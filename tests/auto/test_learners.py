@@ -51,6 +51,27 @@ def test_kernel_ridge_solves_its_bordered_system():
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_kernel_ridge_scores_the_rows_beyond_its_sample(form, monkeypatch):
+    monkeypatch.setattr(learners, "KERNEL_ROWS", 60)
+    folds, models, cross_fit = folds_of(Y), [], learners._cross_fit
+    monkeypatch.setattr(
+        learners, "_cross_fit", lambda fit, *rest: models.append(fit(folds != 0)) or cross_fit(fit, *rest)
+    )
+    learnt = LEARNERS["kernel"](form(X), Y)
+    K = gaussian_kernel(X[folds == 0], learnt.form.steps[0].rows, bandwidth=4.0)
+    assert K.shape[1] == 60
+    assert_allclose(learnt.held_out[folds == 0], K @ models[0][0] + models[0][1], atol=1e-4)
+
+
+def test_a_scatter_matrix_takes_the_same_steps_as_the_rows(monkeypatch):
+    rows, y = X[7:].astype(np.float32), Y[7:]
+    found = learners._relevant_ridge(rows, y, 3, 0.3)
+    monkeypatch.setattr(learners, "SCATTER_COLUMNS", 0)
+    for part, expected in zip(found, learners._relevant_ridge(rows, y, 3, 0.3), strict=True):
+        assert_allclose(part, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_conjugate_gradients_reach_the_exact_ridge(form, monkeypatch):
     rng = np.random.default_rng(0)
     rows, y = rng.poisson(0.05, (40, 400)).astype(np.float32), np.r_[[0] * 25, [1] * 10, [2] * 5]
