@@ -13,7 +13,7 @@ from sshda.io.classes import MINUS_ONE
 from sshda.io.dataset import FilePath
 from sshda.io.extras import require
 from sshda.io.streams import COMPRESSIONS, format_of
-from sshda.runtime.output import atomic_write, spreadsheet_text
+from sshda.runtime.output import FORMULA, atomic_write, spreadsheet_text
 
 Table: TypeAlias = Mapping[str, Sequence[Any]]
 """Columns of text, integers, floats and None, by their headings."""
@@ -22,6 +22,7 @@ _SHEET_LIBRARIES = {".xlsx": "xlsxwriter", ".ods": "odswriter"}
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20, 2**14, 2**15 - 1
 _PARQUET = (".parquet", ".pq")
 _UNWRITTEN = re.compile(r"\.(xls[mb]?|jsonl?|html|xml|h5(ad)?|mat|np[yz]|mtx|arff|svm|feather|arrow|pkl|zip)")
+_NEEDS_CARE = re.compile(f"\0(?:{FORMULA.pattern})")  # among cells that each follow a NUL
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -91,12 +92,24 @@ def write_table(path: FilePath, table: Table) -> None:
 def write_rows(file: IO[str], table: Table, delimiter: str = ",") -> None:
     writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
     writer.writerow(map(_text_cell, table))
-    writer.writerows(zip(*(map(_text_cell, column) for column in table.values()), strict=True))
+    writer.writerows(zip(*map(_text_column, table.values()), strict=True))
 
 
 def _plain(values: Any) -> list[Any]:
-    values = values.tolist() if hasattr(values, "tolist") else values
+    values = values.tolist() if hasattr(values, "tolist") else list(values)
+    if not any(hasattr(kind, "item") for kind in set(map(type, values))):
+        return values
     return [value.item() if hasattr(value, "item") else value for value in values]
+
+
+def _text_column(column: Sequence[Any]) -> Iterable[Any]:
+    """The column's `_text_cell`s. Most columns hold nothing that this would change."""
+    kinds = set(map(type, column))
+    if kinds <= {str, type(None)}:
+        text = "\0".join(["", *filter(None, column)])
+        if "\r" not in text and not _NEEDS_CARE.search(text):
+            return column
+    return column if kinds == {int} else map(_text_cell, column)
 
 
 def _text_cell(value: Any) -> str:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")  # how one begins
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -73,5 +74,4 @@ def _removed_if_terminated(draft: Path) -> Iterator[None]:
 
 def spreadsheet_text(cell: str) -> str:
     """`cell`, behind an apostrophe if a spreadsheet would take it for a formula. Signed numbers stay as they are."""
-    is_formula = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula and not _NUMBER.fullmatch(cell) else cell
+    return f"'{cell}" if FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

@@ -1,10 +1,11 @@
 import csv
+from random import Random
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from sshda.io import write_labels
+from sshda.io import output, write_labels
 from sshda.io.output import check_format
 
 pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # as pandas calls calamine
@@ -45,3 +46,14 @@ def test_a_sheet_holds_no_formula_and_no_more_than_it_can(tmp_path, name):
     assert pd.read_excel(tmp_path / name, engine="calamine").label.tolist() == ["=1+1", "{=1}", "a\ufffd"]
     with pytest.raises(ValueError, match="A sheet cannot hold 1,048,576 rows"):
         check_format(tmp_path / name, 2**20)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_is_written_as_its_cells_would_be(seed):
+    random = Random(seed)
+    for _ in range(300):
+        column = [
+            "".join(random.choices('ab1 \t\r\n=-@",', [20] * 3 + [1] * 9, k=random.randrange(4))) or None
+            for _ in range(3)
+        ]
+        assert [cell or "" for cell in output._text_column(column)] == list(map(output._text_cell, column))
