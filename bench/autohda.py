@@ -1,15 +1,16 @@
 """Measure AutoHDA on raw features.
 
-python -m bench.autohda accuracy --data DIR      beside KHDA and SVMt, in every setting
+python -m bench.autohda accuracy --data DIR      beside SVMt, KHDA and JMEA, in every setting
 python -m bench.autohda ablation --data DIR      without each of its parts
 python -m bench.autohda calibration --data DIR   calibration, and accuracy on rows that `fit` never saw
 python -m bench.autohda published --data DIR     Wang and Breckon's ten Office-Caltech splits
-python -m bench.autohda speed                    seconds for a fit, over KHDA's (the target is at most 5)
+python -m bench.autohda speed                    seconds for a fit, over KHDA's
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +21,7 @@ from bench.autohda_tasks import GROUPS, prepared, task_groups
 from bench.data import add_data_option
 from bench.link_tasks import print_table
 from bench.tasks import SHOTS, SIZES, Split, Task, accuracy, calibration_error, read_domain, synthetic
-from sshda import KHDA, AutoHDA, Source
+from sshda import JMEA, KHDA, AutoHDA, Source
 from sshda.auto.settings import Settings
 from sshda.baselines import SVMt
 
@@ -69,11 +70,14 @@ def by_task(title: str, tasks: list[Task], names: list[str], figures: np.ndarray
 
 
 def accuracies(tasks: list[Task], options: argparse.Namespace) -> Table:
+    others = [SVMt, KHDA, *([JMEA] if find_spec("torch") else [])]
+
     def measure(task: Task, split: Split) -> list[float]:
-        return [*(score(prepared(task, split), method) for method in (SVMt, KHDA)), score(split)]
+        return [*(score(prepared(task, split), method) for method in others), score(split)]
 
     figures = np.concatenate([measured(tasks, setting, options.seeds or 5, measure) for setting in SHOTS])
-    return by_task("task", tasks, [" ".join(each) for each in product(SHOTS, ["SVMt", "KHDA", "AutoHDA"])], figures)
+    names = [f"{setting} {method.__name__}" for setting in SHOTS for method in (*others, AutoHDA)]
+    return by_task("task", tasks, names, figures)
 
 
 def ablation(tasks: list[Task], options: argparse.Namespace) -> Table:

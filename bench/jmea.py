@@ -1,7 +1,5 @@
-"""JMEA's accuracy, ablations, speed and memory.
+"""JMEA's ablations, speed and memory.
 
-python -m bench.jmea accuracy [--seeds 5] [--settings 3-shot skewed]
-python -m bench.jmea held-out [--seeds 5]
 python -m bench.jmea ablations [--seeds 5]
 python -m bench.jmea speed [--data public] [--seeds 1] [--device cuda]
 python -m bench.jmea memory
@@ -12,18 +10,15 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
-from bench.autohda_tasks import prepared, task_groups
 from bench.data import add_data_option, public_data
 from bench.measure import peak_memory
 from bench.plain_jmea import plain_jmea
-from bench.tasks import SHOTS, SIZES, Split, accuracy, real_tasks, synthetic
-from sshda import JMEA, KHDA
-from sshda.baselines import SVMt
+from bench.tasks import SIZES, Split, accuracy, real_tasks, synthetic
+from sshda import JMEA
 
 ABLATIONS = {
     "JMEA": {},
@@ -44,26 +39,13 @@ def label(split: Split, **parameters) -> np.ndarray:
     return JMEA(**parameters).fit(split.X, split.y, source=source).transduction_
 
 
-def accuracy_table(data: Path, seeds: int, rows: dict[str, tuple[str, dict]]) -> None:
-    tasks = real_tasks(data)
-    print("| |", " | ".join(task.name for task in tasks), "| mean |\n" + "|---" * (len(tasks) + 2) + "|")
-    for name, (setting, parameters) in rows.items():
-        scores = [np.mean([accuracy(label(s, **parameters), s) for s in task.splits(setting, seeds)]) for task in tasks]
-        print(f"| {name} |", " | ".join(f"{score:.1f}" for score in scores), f"| {np.mean(scores):.2f} |", flush=True)
-
-
-def held_out(data: Path, seeds: int) -> None:
-    """On tasks that played no part in choosing JMEA's defaults."""
-    print("| | JMEA | KHDA | SVMt |\n|---|---|---|---|")
-    with TemporaryDirectory() as scratch:
-        tasks = task_groups(data, Path(scratch))["held-out"]
-        for setting in ("3-shot", "skewed"):
-            scores = [
-                [accuracy(method().fit(s.X, s.y, source=s.source).transduction_, s) for method in (JMEA, KHDA, SVMt)]
-                for task in tasks
-                for s in map(partial(prepared, task), task.splits(setting, seeds))
-            ]
-            print(f"| {setting} |", " | ".join(f"{score:.1f}" for score in np.mean(scores, axis=0)), "|", flush=True)
+def ablations(data: Path, seeds: int) -> None:
+    splits = [split for task in real_tasks(data) for split in task.splits("3-shot", seeds)]
+    means = {name: np.mean([accuracy(label(s, **each), s) for s in splits]) for name, each in ABLATIONS.items()}
+    whole = means.pop("JMEA")
+    print("| ablation | change in accuracy |\n|---|---|")
+    for name, mean in means.items():
+        print(f"| {name} | {mean - whole:+.1f} |")
 
 
 def speed(data: Path | None, seeds: int, device: str) -> None:
@@ -101,23 +83,14 @@ def memory() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["accuracy", "held-out", "ablations", "speed", "memory"])
+    parser.add_argument("what", choices=["ablations", "speed", "memory"])
     add_data_option(parser, default=None)
     parser.add_argument("--seeds", type=int)
-    parser.add_argument("--settings", nargs="+", choices=SHOTS, default=list(SHOTS))
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     if args.what == "memory":
         memory()
     elif args.what == "speed":
         speed(args.data, args.seeds or 1, args.device)
-    elif args.what == "held-out":
-        held_out(args.data or public_data(), args.seeds or 5)
-    elif args.what == "accuracy":
-        accuracy_table(
-            args.data or public_data(), args.seeds or 5, {setting: (setting, {}) for setting in args.settings}
-        )
     else:
-        accuracy_table(
-            args.data or public_data(), args.seeds or 5, {name: ("3-shot", each) for name, each in ABLATIONS.items()}
-        )
+        ablations(args.data or public_data(), args.seeds or 5)
