@@ -11,7 +11,7 @@ from sshda.domain import Floats
 from sshda.numerics.directions import unit_rows
 from sshda.pairwise import nearest_neighbors
 from sshda.predictors.composition import Form
-from sshda.predictors.neighbors import averaging
+from sshda.predictors.neighbors import NeighborVotes, averaging
 
 
 class Graph(NamedTuple):
@@ -20,6 +20,11 @@ class Graph(NamedTuple):
     neighbors: NDArray[np.integer]
     walk: sp.csr_array
     smoothed: Floats  # and centred
+
+    def vote(self, values: Floats, settings: Settings) -> tuple[NeighborVotes, Floats]:
+        """The form that averages `values` over a row's neighbours, and what it gives the graph's own rows."""
+        form = NeighborVotes(self.Z, values, settings.neighbors, settings.rank_decay)
+        return form, form.given(np.c_[np.arange(len(self.Z)), self.neighbors])
 
 
 def build_graph(components: Floats, directions: Form, settings: Settings, threads: int) -> Graph:

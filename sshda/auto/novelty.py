@@ -8,7 +8,6 @@ from sshda.domain import Floats
 from sshda.pairwise import nearest_neighbors
 from sshda.predictors.composition import Chain, Form
 from sshda.predictors.kernels import KernelExpansion
-from sshda.predictors.neighbors import NeighborVotes
 from sshda.predictors.novelty import Percentile, Remoteness
 
 DIFFUSION_STEPS, SMOOTHING_STEPS = 16, 3
@@ -21,8 +20,7 @@ def fit_novelty(solution: Solution) -> Form:
     """A row is novel if its neighbours are far from every class's labelled rows, or if it has no near neighbours."""
     prepared, graph = solution.problem.prepared, solution.graph
     settings, threads = prepared.job.settings, prepared.job.threads
-    votes = NeighborVotes(graph.Z, _strangeness(solution)[:, None], settings.neighbors, settings.rank_decay)
-    fitted = votes.given(np.c_[np.arange(len(graph.Z)), graph.neighbors])
+    votes, fitted = graph.vote(_strangeness(solution)[:, None], settings)
 
     landmarks = prepared.embedding.form.find(KernelExpansion)[0].rows
     probes = landmarks[prepared.job.sample(landmarks.shape[0], PROBES)]

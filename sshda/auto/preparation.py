@@ -13,7 +13,7 @@ from sshda.auto.scaling import JUDGES, Scaling, choose_scaling, scalings
 from sshda.auto.settings import Settings
 from sshda.domain import Domain, Floats, Matrix, take_rows
 from sshda.numerics.hashing import data_hash
-from sshda.numerics.sampling import sample_rows
+from sshda.numerics.sampling import sample_rows, spread_sample
 from sshda.predictors.composition import Chain, Form, InBlocks
 
 BLOCK_ROWS = 2**14
@@ -38,8 +38,7 @@ class Job:
 
     def sample(self, n: int, size: int | None = None) -> Positions:
         """The sorted positions of at most `size` out of `n` rows."""
-        size = size or self.size
-        return np.arange(n) if n <= size else np.sort(self.rng().choice(n, size, replace=False))
+        return spread_sample(np.arange(n), size or self.size, self.seed)
 
 
 @dataclass(frozen=True, eq=False)

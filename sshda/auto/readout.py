@@ -1,14 +1,11 @@
 """One scoring function for fitted and new rows."""
 
-import numpy as np
-
 from sshda.auto.experts import joined
 from sshda.auto.preparation import Stage
 from sshda.auto.solution import Solution
 from sshda.domain import Floats
 from sshda.predictors.composition import Chain, Form, Sum
 from sshda.predictors.layers import Affine
-from sshda.predictors.neighbors import NeighborVotes
 
 NEGLIGIBLE_WEIGHT = 0.01
 
@@ -22,8 +19,8 @@ def fit_readout(solution: Solution) -> tuple[Form, Floats]:
     graph, last, settings, weight = solution.graph, solution.last, prepared.job.settings, solution.cluster_weight
     own = Affine(weight * settings.own_share * last.slopes, solution.offsets)
     remainder = weight * (graph.smoothed @ last.slopes + last.intercepts + last.votes) - graph.Z @ own.weights
-    votes = NeighborVotes(graph.Z, remainder, settings.neighbors, settings.rank_decay)
-    scores = own(graph.Z) + votes.given(np.c_[np.arange(len(graph.Z)), graph.neighbors])
+    votes, voted = graph.vote(remainder, settings)
+    scores = own(graph.Z) + voted
 
     branches: list[tuple[Stage, Form]] = [("components", Chain([graph.directions, Sum([own, votes])]))]
     for expert, say in zip(solution.problem.experts, solution.weights.tolist(), strict=True):

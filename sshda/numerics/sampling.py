@@ -22,9 +22,9 @@ def places_in_class(y: Codes, *keys: NDArray[Any]) -> Codes:
     return places
 
 
-def spread_sample(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+def spread_sample(rows: NDArray[np.intp], most: int, seed: int = 0) -> NDArray[np.intp]:
     """At most that many of `rows`, in order, and the same ones each time."""
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
 def sample_rows(y: Codes, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
