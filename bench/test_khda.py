@@ -40,13 +40,33 @@ def test_fit(benchmark, size, name):
     benchmark.pedantic(FITS[name], task(size), rounds=3, warmup_rounds=1)
 
 
-def test_targets():
+@cache
+def seconds(size):
+    return {name: best_seconds(lambda fit=fit: fit(*task(size))) for name, fit in FITS.items()}
+
+
+def test_beside_numpy():
     ratios = []
     for size in SIZES:
-        ours, peer, least = (best_seconds(lambda fit=fit, size=size: fit(*task(size))) for fit in FITS.values())
+        ours, peer, least = seconds(size).values()
         same = np.mean(FITS["sshda"](*task(size)) == numpy_khda(*task(size)))
         ratios.append(peer / ours)
-        print(f"\n| {size} | {ours:.3f} | {peer:.3f} | {least:.3f} | {peer / ours:.1f}× | {same:.2%} |", end="")
+        print(
+            f"\n| {size} | {ours:.3f} | {peer:.3f} | {peer / ours:.1f}× | {least:.3f} | {ours / least:.1f}× |", end=""
+        )
         assert same >= 0.99
     assert min(ratios) >= 2
     assert geometric_mean(ratios) >= 3
+
+
+@pytest.mark.parametrize(
+    ("size", "most"),
+    [
+        pytest.param("office", 1.5, marks=pytest.mark.xfail(reason="much of so short a fit runs on one thread")),
+        ("reuters", 1.5),
+        pytest.param("food101", 2.5, marks=pytest.mark.xfail(reason="its solves cost more than the whole floor")),
+        ("cifar8", 1.5),
+    ],
+)
+def test_beside_the_floor(size, most):
+    assert seconds(size)["sshda"] <= most * seconds(size)["floor"]
