@@ -74,7 +74,8 @@ def make_trainer(model: "NeuralClassifier", target: Domain, source: Domain | Non
         batches = deal(unlabeled, model._batch_size(), rng)
         scaling = model._network_type().scaling(model, Domain(sample, domain.y[rows]), is_whole, module is None)
         scaling = team.first(scaling)
-        scaled = Sample(*scaling(sample), sample.shape[1])
+        scaled_rows, offset = scaling(sample)
+        scaled = Sample(scaled_rows, offset, sample.shape[1])
         return Feed(domain, labeled, batches, scaling, backbone, device, dtype, team), scaled
 
     unlabeled = np.flatnonzero(~target.labeled & model._uses_unlabeled(source is not None))
