@@ -4,8 +4,8 @@
     python -m bench.published wang-breckon              their ten Office-Caltech splits, SURF to DeCAF6
     python -m bench.published li                        Li et al.'s Office-31 split
 
-`--methods` takes any method's name. "shfa+counts" is SHFA as its authors ran it: told the true class counts of the
-unlabelled rows. Nothing else here gives `fit` anything of the hidden labels.
+`--methods` takes any method's name. "shfa+counts" is SHFA as its authors ran it: with their settings, and told the true
+class counts of the unlabelled rows. Nothing else here gives `fit` anything of the hidden labels.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from bench.data import add_data_option
+from bench.shortcuts import AUTHORS
 from bench.tasks import Split, accuracy, read_domain
 from sshda import Source
 from sshda.methods import METHODS, make_method
@@ -55,7 +56,7 @@ def make_split(source: Path, target: Path, source_rows, labeled, unlabeled=None)
 
 
 def label(method: str, split: Split, n_jobs: int | None) -> np.ndarray:
-    told = {"class_prior": np.bincount(split.truth[split.y == -1])} if method == COUNTED else {}
+    told = {"class_prior": np.bincount(split.truth[split.y == -1]), **AUTHORS["shfa"]} if method == COUNTED else {}
     model = make_method(plain(method), n_jobs=n_jobs, **told)
     return model.fit(split.X, split.y, source=split.source).transduction_
 

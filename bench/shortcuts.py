@@ -1,8 +1,8 @@
-"""What the defaults of STN and SSAN save, beside their authors' settings, from amazon SURF to webcam DeCAF6.
+"""What the defaults of SHFA, STN and SSAN save, beside their authors' settings, from amazon SURF to webcam DeCAF6.
 
-    python -m bench.shortcuts [--methods stn ssan] [--seeds 3]
+    python -m bench.shortcuts [--methods shfa stn ssan] [--seeds 3]
 
-Each fit runs on one thread. The targets are 4 and 10 times the speed, within a point of accuracy.
+Each fit runs on one thread. The targets are 3, 4 and 10 times the speed, within a point of accuracy.
 """
 
 import argparse
@@ -14,7 +14,11 @@ from bench.data import add_data_option
 from bench.tasks import Split, accuracy, real_tasks, synthetic
 from sshda.methods import make_method
 
-AUTHORS = {"stn": {"row_span": False}, "ssan": {"row_span": False, "steady": False, "max_iter": 3000}}
+AUTHORS = {
+    "shfa": {"max_iter": 50, "max_weighings": 100},
+    "stn": {"row_span": False},
+    "ssan": {"row_span": False, "steady": False, "max_iter": 3000},
+}
 
 
 def measure(method: str, split: Split, **parameters: object) -> tuple[float, float]:

@@ -81,8 +81,9 @@ def test_proposition_1(seed):
     assert [next(rounds) for _ in range(25)][-1].figures["objective"] <= best_single
 
 
-def test_objective_is_negative_and_falls():
-    model = make_problem(noise=1).fit(SHFA(max_iter=12))
+@pytest.mark.parametrize("max_weighings", [1, 100])
+def test_objective_is_negative_and_falls(max_weighings):
+    model = make_problem(noise=1).fit(SHFA(max_iter=12, max_weighings=max_weighings))
     assert model.n_iter_ == 12
     assert (np.diff([0, *model.history_["objective"]]) < 0).all()
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,7 +45,10 @@ class SHFA(AugmentedClassifier):
         The classes' shares of the unlabelled rows, which every labelling keeps; by default, those of the labelled
         target rows. The authors took them from the true labels.
     max_iter : int, default=25
-        The most rounds. With p > 1 every round lowers the objective, so all of them usually run. The authors take 50.
+        The most rounds. With p > 1 every round lowers the objective, so all of them usually run.
+    max_weighings : int, default=1
+        The most updates of the weights in each round but the last. The authors' program, which lets them settle in
+        every round, is `max_iter=50, max_weighings=100`.
     tol : float, default=1e-3
         The relative change of a class's objective at which its weights, and its rounds, count as settled.
     n_jobs : int or None, default=None
@@ -77,6 +80,7 @@ class SHFA(AugmentedClassifier):
         "C_unlabeled": [POSITIVE],
         "p": [Interval(Real, 1, np.inf, closed="left")],
         "class_prior": ["array-like", dict, None],
+        "max_weighings": [Interval(Integral, 1, None, closed="left")],
     }
 
     def __init__(
@@ -88,6 +92,7 @@ class SHFA(AugmentedClassifier):
         p: float = 1.5,
         class_prior: Any = None,
         max_iter: int = 25,
+        max_weighings: int = 1,
         tol: float = 1e-3,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -98,6 +103,7 @@ class SHFA(AugmentedClassifier):
         self.p = p
         self.class_prior = class_prior
         self.max_iter = max_iter
+        self.max_weighings = max_weighings
         self.tol = tol
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -141,7 +147,7 @@ class SHFA(AugmentedClassifier):
         a = 1 / (ridges + len(kernel))
         w: Floats = np.ones(1)
         for step in itertools.count(1):
-            turns = MAX_SOLVES if step == self.max_iter else 1  # until then, the next round goes on with the weighing
+            turns = MAX_SOLVES if step == self.max_iter else self.max_weighings
             a, w, rho, better = self._weigh(kernel.source, single, len(known), Y, Y * images, ridges, a, w, turns)
             alpha = a / a.sum()
             pulls = self.lam * w * ((Y * images) @ alpha)
@@ -167,7 +173,7 @@ class SHFA(AugmentedClassifier):
     ) -> tuple[Floats, Floats, float, Floats]:
         """Alternate between α ∝ a and the weights w, from those given, until ρ = αᵀQα settles or the turns run out.
 
-        V's rows are yₖ∘gₖ. The results are a, w, ρ, and the weights that the next turn would take.
+        V's rows are yₖ∘gₖ. The results are a, w, ρ, and the weights to go on from.
         """
         n_source, before = len(Ks), np.inf
         signs, Yt, coupled = Y[0, :n_source], Y[:, n_source:].astype(Kt.dtype), np.empty_like(Kt)
@@ -187,7 +193,7 @@ class SHFA(AugmentedClassifier):
             if has_settled(before, rho, self.tol) or len(w) == 1 or not remaining:
                 break
             w, before = better, rho
-        return a, w, rho, better
+        return a, w, rho, w if remaining else better
 
     def _first_scores(self, Kt: Floats, y: Floats) -> Floats:
         """The unlabelled rows' scores by the same kind of machine, trained on the labelled target rows alone."""
