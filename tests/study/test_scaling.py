@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sshda import Source, scaling_study
 from sshda.study import Point, Task
 from sshda.study.scaling import sweeping
-from sshda.study.scaling.sizes import Sampled
+from sshda.study.scaling.sizes import Sampled, Synthetic
 from sshda.study.variants import make_variant
 
 
@@ -52,6 +52,20 @@ def test_whatever_a_fit_does_is_a_recorded_result():
     assert study.failures == ["raise at 100 target rows: failed. ArithmeticError: no"]
     slow = scaling_study(Unruly("sleep"), sweeps={"target_rows": [100, 200]}, seconds=0.2)
     assert slow.to_frame()["status"].tolist() == ["out of time", "skipped"]
+
+
+def test_an_input_that_is_large_and_slow_to_make_is_still_fitted():
+    tasks, variant = Synthetic(3, 0), make_variant("nn1")
+    make = tasks.recipe(tasks.base | {"target_rows": 100}, variant)
+
+    def recipe():
+        np.ballast = np.ones(400 * 2**20, np.uint8)
+        time.sleep(1.5)
+        return make()
+
+    point, predicted = sweeping.fit_apart(variant, recipe, 1, 60, np.inf)
+    assert (point.status, len(predicted)) == ("done", 70)
+    assert point.mib < 100
 
 
 def test_a_curve_ends_at_its_budget_and_resumes(fits, tmp_path):
