@@ -20,7 +20,7 @@ def test_20_000_rows_exact():
     (ours, labels), (peer, expected) = measured("KHDA", 20_000), measured("KHDA in NumPy", 20_000)
     print(f" {np.mean(labels == expected):.2%} the same", end="")
     assert np.mean(labels == expected) >= 0.99
-    assert peer.seconds >= 5 * ours.seconds
+    assert peer.seconds >= 10 * ours.seconds
     assert ours.mib < 2048
 
 
