@@ -44,19 +44,20 @@ std::pair<std::vector<Shared<T>>, Report> solve_labelings(Resolvent<T>& resolven
     const Index n = resolvent.size(), basis = resolvent.basis_size(), cols = padded<T>(C * labels.size());
     std::vector<Shared<T>> results;
     std::vector<Move> moves;
+    Matrix<T> V = Matrix<T>::Zero(n, cols);
     for (Index k = 0; k < Index(labels.size()); ++k) {
         require(labels[k].size() == n && labels[k].maxCoeff() < C, "Bad labels.");
         results.push_back(std::make_shared<Labeling<T>>(
             Labeling<T>{labels[k], Vector<double>::Zero(C), {Matrix<T>(basis, C), Matrix<T>(n, C)}}));
         for (Index i = 0; i < n; ++i) {
             const Index label = labels[k][i], before = starts[k] ? starts[k]->labels[i] : -1;
-            if (label >= 0) ++results[k]->counts[label];
-            if (moving && label >= 0 && before >= 0 && label != before)
-                moves.push_back({i, k * C + before, k * C + label});
+            if (label < 0) continue;
+            V(i, k * C + label) = 1;
+            ++results[k]->counts[label];
+            if (moving && before >= 0 && label != before) moves.push_back({i, k * C + before, k * C + label});
         }
     }
 
-    Matrix<T> V(n, cols);
     Solution<T> all{Matrix<T>(basis, cols), Matrix<T>(n, cols)};
     const auto for_each_part = [&](auto visit) {
         for (const auto part : {&Solution<T>::coefficients, &Solution<T>::values}) {
@@ -71,10 +72,6 @@ std::pair<std::vector<Shared<T>>, Report> solve_labelings(Resolvent<T>& resolven
         for (std::size_t k = 0; k < labels.size(); ++k)
             if (starts[k]) block.middleCols(k * C, C) = (starts[k]->solution.*part).middleRows(first, size);
     });
-    V.setZero();
-    for (std::size_t k = 0; k < labels.size(); ++k)
-        for (Index i = 0; i < n; ++i)
-            if (labels[k][i] >= 0) V(i, k * C + labels[k][i]) = 1;
 
     const Index steps = moves.empty() ? 0 : moving->follow(moves, resolvent, all, tolerance, workers);
     Report report = resolvent.solve(V, all, tolerance, workers);
