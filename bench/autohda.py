@@ -4,7 +4,7 @@ python -m bench.autohda accuracy --data DIR      beside SVMt, KHDA and JMEA, in 
 python -m bench.autohda ablation --data DIR      without each of its parts
 python -m bench.autohda calibration --data DIR   calibration, and accuracy on rows that `fit` never saw
 python -m bench.autohda published --data DIR     Wang and Breckon's ten Office-Caltech splits
-python -m bench.autohda speed                    seconds for a fit, over KHDA's
+python -m bench.autohda speed                    seconds for a fit, over KHDA's (the target is at most 5)
 """
 
 import argparse
