@@ -24,8 +24,8 @@ def row_maxima(scores: Floats) -> Floats:
 
 
 def centered(scores: Floats) -> Floats:
-    """Each row less its mean."""
-    return scores - (scores @ np.full(scores.shape[1], 1 / scores.shape[1], scores.dtype))[:, None]
+    """Each row less its mean. A BLAS product would round it by the row's position."""
+    return scores - (np.einsum("ij->i", scores) / scores.shape[1])[:, None]
 
 
 @dataclass(eq=False)
